@@ -1,0 +1,1 @@
+"""Place and sign recognition. `docs/library.md` describes this API."""
