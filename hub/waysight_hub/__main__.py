@@ -1,0 +1,3 @@
+from waysight_hub.cli import main
+
+main()
