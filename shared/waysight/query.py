@@ -17,6 +17,7 @@ from waysight.results import Reason, Result
 
 VERSION = 1
 MAX_PAYLOAD_BYTES = 16_384
+MIN_BUDGET_BYTES = 128
 DEFAULT_BUDGET_BYTES = 3_000
 
 
@@ -106,8 +107,12 @@ def pack(query: Query) -> bytes:
     optional = b""
     if fix := capture.fix:
         flags |= _Flag.FIX
-        accuracy = _NO_ACCURACY if fix.accuracy_m is None else min(math.ceil(fix.accuracy_m), _NO_ACCURACY - 1)
-        optional += _FIX.pack(round(fix.lat * _UNITS_PER_DEGREE), round(fix.lon * _UNITS_PER_DEGREE), accuracy)
+        accuracy = (
+            _NO_ACCURACY if fix.accuracy_m is None else min(math.ceil(fix.accuracy_m), _NO_ACCURACY - 1)
+        )
+        optional += _FIX.pack(
+            round(fix.lat * _UNITS_PER_DEGREE), round(fix.lon * _UNITS_PER_DEGREE), accuracy
+        )
     for flag, angle in ((_Flag.HEADING, capture.heading_deg), (_Flag.ROLL, capture.roll_deg)):
         if angle is not None:
             flags |= flag
@@ -168,7 +173,9 @@ def unpack(payload: bytes) -> Query:
         raise PayloadError(Reason.MALFORMED, str(error)) from error
     except (struct.error, IndexError) as error:
         raise PayloadError(Reason.MALFORMED, "the header's flags or method do not fit the payload") from error
-    return Query(capture=capture, model_id=model.hex(), method=method, frame_fault=frame_fault, body=bytes(rest))
+    return Query(
+        capture=capture, model_id=model.hex(), method=method, frame_fault=frame_fault, body=bytes(rest)
+    )
 
 
 def _check_framing(payload: bytes) -> None:
