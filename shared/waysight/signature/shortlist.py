@@ -26,9 +26,10 @@ def _group_hits(hits: Hits, slots: Longs, slot_count: int, features: int) -> tup
         rank_of[slot] = rank
     rows, counts = np.empty((len(slots), features), np.int32), np.zeros(len(slots), np.int32)
     for hit, slot in enumerate(hits.slots):
-        if (rank := rank_of[slot]) >= 0:
-            rows[rank, counts[rank]] = hit
-            counts[rank] += 1
+        row = rank_of[slot]
+        if row >= 0:
+            rows[row, counts[row]] = hit
+            counts[row] += 1
     return rows, counts
 
 
