@@ -44,7 +44,7 @@ def _spacing(points: Doubles, places: Ints, slot: int) -> float:
     nearest = second = _LONGEST_INFERRED_RANGE_M
     nearest_place = -1
     for other in range(len(places)):
-        if places[other] not in (-1, places[slot], nearest_place):
+        if places[other] >= 0 and places[other] != places[slot] and places[other] != nearest_place:
             distance = _distance(points, other, points[slot])
             if distance < nearest:
                 nearest, second, nearest_place = distance, nearest, places[other]
