@@ -26,8 +26,18 @@ _MAGIC = b"WSMODEL"
 _VERSION = 1
 
 # Imported on demand, so that a device compiles and loads only the method that it uses.
-_FAMILIES = {"signature": "waysight.signature.model:SignatureModel"}
-_FAMILY_OF_METHOD = {Method.DEFAULT: "signature"}
+_FAMILIES = {
+    "signature": "waysight.signature.model:SignatureModel",
+    "histogram": "waysight.histogram.model:HistogramModel",
+    "tree": "waysight.tree.model:TreeModel",
+}
+_FAMILY_OF_METHOD = {
+    Method.DEFAULT: "signature",
+    Method.HISTOGRAM: "histogram",
+    Method.TREE: "tree",
+    Method.FGCC: "tree",
+    Method.GAGCC: "tree",
+}
 
 PhotoReader = Callable[[], Grey]
 Progress = Callable[[int, int], None]
