@@ -1,0 +1,3 @@
+from waysight_edge.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""`waysight-edge run`: the service that joins sensors, pipeline and delivery."""
