@@ -1,0 +1,162 @@
+import contextlib
+import sqlite3
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from waysight.query import Capture, Method, Query, pack, unpack
+from waysight.results import Reason, Result, Status
+from waysight_edge.clock import BOOT_ID, Clock
+from waysight_edge.daemon.memory import DataBudget, Memory
+from waysight_edge.delivery.courier import Courier
+from waysight_edge.delivery.spool import FILE_NAME, Entry, Spool
+from waysight_edge.pipeline.core import Question
+
+MEGABYTE = 1_000_000
+
+
+class Wire:
+    hub_online = True
+
+    def __init__(self):
+        self.sent = []
+
+    def send_query(self, payload):
+        self.sent.append(unpack(payload).capture)
+
+
+def question(time_s=0.0, /, **fields):
+    capture = Capture(**fields)
+    query = Query(
+        capture=capture, model_id="0" * 16, method=Method.DEFAULT, frame_fault=None, body=bytes(3000)
+    )
+    return Question(capture.query_id, time_s, pack(query))
+
+
+def entry(name, payload=bytes(3000)):
+    return Entry(str(name), BOOT_ID, 0.0, payload)
+
+
+def drain(spool):
+    taken = []
+    while found := spool.take(busy=()):
+        taken.append(found)
+        spool.remove(found.query_id)
+    return taken
+
+
+def run(courier, start_s, end_s):
+    for tick in range(round(start_s * 200), round(end_s * 200)):
+        courier.advance(tick / 200)
+
+
+@given(st.lists(st.sampled_from(["add", "answer", "flush", "reopen"]), max_size=20), st.binary())
+def test_the_spool_gives_back_exactly_what_is_unanswered_in_order(tmp_path_factory, steps, payload):
+    folder = tmp_path_factory.mktemp("spool")
+    spool, expected = Spool(folder, MEGABYTE), []
+    for number, step in enumerate(steps):
+        if step == "add":
+            expected.append(entry(number, payload))
+            spool.add(expected[-1])
+        elif step == "answer" and expected:
+            assert spool.take(busy=()) == expected[0]
+            spool.remove(expected.pop(0).query_id)
+        elif step == "flush":
+            spool.flush()
+        elif step == "reopen":
+            spool.close()
+            spool = Spool(folder, MEGABYTE)
+        assert len(spool) == len(expected)
+    assert drain(spool) == expected
+    spool.close()
+
+
+def test_a_full_spool_drops_its_oldest_and_counts_them(tmp_path):
+    spool = Spool(tmp_path, MEGABYTE)
+    for number in range(2000):
+        spool.add(entry(number))
+        if number % 20 == 19:
+            spool.flush()
+    assert len(spool) + spool.dropped == 2000
+    spool.close()
+    assert (tmp_path / FILE_NAME).stat().st_size < 1.1 * MEGABYTE
+    assert [int(found.query_id) for found in drain(Spool(tmp_path, MEGABYTE))] == list(
+        range(spool.dropped, 2000)
+    )
+
+
+def test_a_damaged_spool_is_set_aside_and_a_new_one_begun(tmp_path):
+    (tmp_path / FILE_NAME).write_bytes(b"garbage" * 1000)
+    spool = Spool(tmp_path, MEGABYTE)
+    spool.add(entry(1))
+    spool.close()
+    assert drain(Spool(tmp_path, MEGABYTE)) == [entry(1)]
+    assert (tmp_path / "spool.damaged").read_bytes() == b"garbage" * 1000
+
+
+def test_a_spool_from_a_newer_version_is_left_alone(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / FILE_NAME)) as database:
+        database.execute("PRAGMA user_version = 2")
+    before = (tmp_path / FILE_NAME).read_bytes()
+    spool = Spool(tmp_path, MEGABYTE)
+    spool.add(entry(1))
+    spool.close()
+    assert "newer" in spool.problem
+    assert (tmp_path / FILE_NAME).read_bytes() == before
+
+
+def test_queries_answered_in_time_never_touch_the_card(tmp_path):
+    courier = Courier(Wire(), Spool(tmp_path, MEGABYTE))
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for second in range(30):
+        courier.submit(asked := question(second), second)
+        courier.advance(second)
+        courier.settle(Result(query_id=asked.query_id, status=Status.UNKNOWN, bytes=0), second)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("busy", [False, True])
+def test_a_query_is_retried_as_history_until_it_is_answered(tmp_path, busy):
+    wire, asked = Wire(), question()
+    courier = Courier(wire, spool := Spool(tmp_path, MEGABYTE))
+    courier.submit(asked, 0)
+    if busy:
+        courier.settle(Result.error(Reason.RATE_LIMITED, "", asked.query_id), 0)
+    run(courier, 0, 10.9)
+    assert [(sent.query_id, sent.historical) for sent in wire.sent] == [
+        (asked.query_id, historical) for historical in (False, True, True)
+    ]
+    assert courier.hub_is_silent(11)
+    courier.settle(Result(query_id=asked.query_id, status=Status.UNKNOWN, bytes=0), 11)
+    run(courier, 11, 30)
+    assert (len(wire.sent), len(spool), courier.hub_is_silent(30)) == (3, 0, False)
+
+
+def test_a_backlog_drains_gently_with_its_times_corrected(tmp_path):
+    wire = Wire()
+    courier = Courier(wire, spool := Spool(tmp_path, MEGABYTE))
+    wire.hub_online = False
+    for second in range(100):
+        courier.submit(question(second, time_s=5.0, clock_trusted=False), second)
+    spool.note_true_clock(1e9)
+    wire.hub_online = True
+    run(courier, 100, 101)
+    assert [(sent.time_s, sent.clock_trusted) for sent in wire.sent] == [(1e9 + n, True) for n in range(8)]
+    for tick in range(200):
+        for sent in wire.sent:
+            courier.settle(Result(query_id=sent.query_id, status=Status.UNKNOWN, bytes=0), 101)
+        courier.advance(101 + tick / 200)
+    assert 35 <= len(wire.sent) - 8 <= 50
+
+
+def test_the_budget_survives_a_restart_and_a_wild_clock_and_renews_at_midnight(tmp_path):
+    noon = Clock(offset_s=20_000.5 * 86_400, trusted=True)
+    budget = DataBudget(1000, Memory(tmp_path), 0)
+    budget.count(800, noon, 1)
+    assert (budget.spent, budget.allows_backlog) == (False, False)
+    budget = DataBudget(1000, Memory(tmp_path), 1)
+    budget.count(200, Clock(offset_s=5e9, trusted=False), 2)
+    assert budget.spent
+    budget.count(200, noon, 43_201)
+    assert budget.allows_backlog

@@ -1,0 +1,125 @@
+"""Real hub and edge processes around a real broker, with the generated street enrolled."""
+
+import contextlib
+import csv
+import io
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import tomli_w
+
+from tests.support.mosquitto import Mosquitto
+from tests.support.network import wait_until
+from tests.support.observer import Observer
+
+STARTING_S = 240
+"""Long enough to compile the kernels on a busy machine."""
+
+
+def run_command(module, *arguments, check=True):
+    outcome = subprocess.run(
+        [sys.executable, "-m", module, *map(str, arguments)], capture_output=True, encoding="utf-8"
+    )
+    assert not check or outcome.returncode == 0, outcome.stdout + outcome.stderr
+    assert "Traceback" not in outcome.stderr, outcome.stderr
+    return outcome
+
+
+class Process:
+    def __init__(self, log, command, environment=None):
+        self.log, self.command, self.environment = log, command, os.environ | (environment or {})
+        self.popen = None
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.popen = subprocess.Popen(
+                self.command, stdout=log, stderr=log, env=self.environment, start_new_session=True
+            )
+        return self
+
+    def stop(self):
+        self.popen.terminate()
+        return self.popen.wait(30)
+
+    def kill(self):
+        if self.popen and self.popen.poll() is None:
+            os.killpg(self.popen.pid, signal.SIGKILL)
+            self.popen.wait()
+
+
+class Site(contextlib.ExitStack):
+    """`catalogue` is a hub's data folder, which is copied."""
+
+    def __init__(self, folder, catalogue):
+        super().__init__()
+        self.folder, self.data = folder, shutil.copytree(catalogue, folder / "hub")
+
+    def __enter__(self):
+        super().__enter__()
+        self.broker = self.enter_context(Mosquitto())
+        self.observer = self.enter_context(Observer(self.broker.settings))
+        serve = ["serve", "--data", self.data, "--broker", self.broker.url, "--http", "127.0.0.1:0"]
+        self.hub = self._process("hub", [sys.executable, "-m", "waysight_hub", *serve])
+        return self
+
+    def start_hub(self):
+        self.hub.start()
+        wait_until(
+            lambda: self.observer.payloads("hub/main/availability")[-1:] == [b"online"], STARTING_S, "the hub"
+        )
+
+    def settings(self, name="van", **overrides):
+        """The file of a vehicle that is parked before the first shop, unless told otherwise."""
+        settings = {
+            "id": "van",
+            "broker": {"url": self.broker.url},
+            "camera": {"source": "simulated"},
+            "simulation": {"speed_mps": 0},
+            "storage": {"state_dir": str(self.folder / name), "runtime_dir": str(self.folder / name / "run")},
+        }
+        path = self.folder / f"{name}.toml"
+        path.write_text(tomli_w.dumps(settings | overrides))
+        return path
+
+    def edge(self, name="van", *, wrapper=(), environment=None, **overrides):
+        command = [*wrapper, sys.executable, "-m", "waysight_edge", "run", "--config"]
+        return self._process(name, [*command, self.settings(name, **overrides)], environment).start()
+
+    def wait_for_place(self, place_id):
+        return self.observer.wait_for(
+            "/state", lambda state: (state["place"] or {}).get("id") == place_id, STARTING_S
+        )
+
+    def wait_for_problem(self, part, present=True):
+        return self.observer.wait_for("/health", lambda health: (part in health["problems"]) == present, 60)
+
+    def events(self):
+        return [(event["event_type"], event["place"]["id"]) for event in self.observer.objects("/event")]
+
+    def sightings(self):
+        path = self.folder / "sightings.csv"
+        path.unlink(missing_ok=True)
+        run_command(
+            "waysight_hub",
+            "sightings",
+            "export",
+            "--data",
+            self.data,
+            "--format",
+            "csv",
+            "--output",
+            path,
+            "--all",
+        )
+        return list(csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig"))))
+
+    def _process(self, name, command, environment=None):
+        process = Process(self.folder / f"{name}.log", command, environment)
+        self.callback(
+            lambda: print(f"--- {name}\n{process.log.read_text()[-3000:]}") if process.popen else None
+        )
+        self.callback(process.kill)
+        return process
