@@ -88,7 +88,14 @@ def run_demo(once: bool) -> int:
         folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="waysight-demo-")))
         print("Enrolling every other shop of a generated street (a first run also compiles)...", flush=True)
         enrol_street(drive.street, folder / "hub")
-        arguments = ["--data", folder / "hub", "--broker-port", "0", "--http", "127.0.0.1:0"]
+        arguments: list[str | Path] = [
+            "--data",
+            folder / "hub",
+            "--broker-port",
+            "0",
+            "--http",
+            "127.0.0.1:0",
+        ]
         hub = running.enter_context(_Child(folder, "waysight_hub", "serve", *arguments))
         url = hub.wait_for(r"mqtt://127\.0\.0\.1:\d+")
         inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()

@@ -26,13 +26,17 @@ class Bench:
         settings = parse_settings(f'id = "a"\nbroker.url = "mqtt://hub"\n{toml}')
         self.pipeline = Pipeline(settings, waysight.default_model(), Clock())
         self.recognizer, self.time_s = recognizer, 0.0
-        self.questions, self.events = [], []
+        self.questions, self.log = [], []
+
+    @property
+    def events(self):
+        return [(event.event_type, event.place.id) for event in self.log]
 
     def step(self, grey, motion=None, roll_deg=None):
         if question := self.pipeline.see(View(Frame(grey, self.time_s), motion, roll_deg)):
             self.questions.append(question)
             self.pipeline.hear(self.recognizer.recognize(question.payload))
-        self.events += [(event.event_type, event.place.id) for event in self.pipeline.advance(self.time_s)]
+        self.log += self.pipeline.advance(self.time_s)
         self.time_s += 1 / FPS
 
     def drive(self, drive, duration_s):

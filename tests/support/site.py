@@ -40,6 +40,10 @@ class Process:
             )
         return self
 
+    def print_log(self):
+        if self.popen:
+            print(f"--- {self.log.stem}\n{self.log.read_text()[-3000:]}")
+
     def stop(self):
         self.popen.terminate()
         return self.popen.wait(30)
@@ -51,10 +55,11 @@ class Process:
 
 
 class Site(contextlib.ExitStack):
-    """`catalogue` is a hub's data folder, which is copied."""
+    """`catalogue` is a hub's data folder, which is copied. Unless `quiet`, logs are printed at the end."""
 
-    def __init__(self, folder, catalogue):
+    def __init__(self, folder, catalogue, quiet=False):
         super().__init__()
+        self._quiet = quiet
         self.folder, self.data = folder, shutil.copytree(catalogue, folder / "hub")
 
     def __enter__(self):
@@ -118,8 +123,7 @@ class Site(contextlib.ExitStack):
 
     def _process(self, name, command, environment=None):
         process = Process(self.folder / f"{name}.log", command, environment)
-        self.callback(
-            lambda: print(f"--- {name}\n{process.log.read_text()[-3000:]}") if process.popen else None
-        )
+        if not self._quiet:
+            self.callback(process.print_log)
         self.callback(process.kill)
         return process

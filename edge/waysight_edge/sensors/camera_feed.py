@@ -27,7 +27,7 @@ class CameraFeed:
         self, open_camera: Callable[[], Camera], settings: CameraSection, on_frame: Callable[[], None]
     ) -> None:
         self.interval_s = 1 / settings.fps
-        self.frame_count = 0
+        self.taken_count = 0
         self._open_camera, self._settings, self._on_frame = open_camera, settings, on_frame
         self._thread: threading.Thread | None = None
         self._stopping = threading.Event()
@@ -54,6 +54,7 @@ class CameraFeed:
 
     def take(self) -> Frame | None:
         frame, self._newest = self._newest, None
+        self.taken_count += frame is not None
         return frame
 
     @property
@@ -105,7 +106,6 @@ class CameraFeed:
                 self._changed_s = now_s
             self._delivered_s, self._error = now_s, None
             self._newest = turned_upright(frame, self._settings)
-            self.frame_count += 1
             self._on_frame()
 
     def _is_repeat(self, frame: Frame) -> bool:
