@@ -1,0 +1,1 @@
+"""The method of Fornaciari et al., "Lightweight Sign Recognition for Mobile Devices"."""

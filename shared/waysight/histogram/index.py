@@ -1,0 +1,83 @@
+"""Histogram intersection among the nearby references, and places by average precision (section IV-D)."""
+
+import numpy as np
+
+from waysight.arrays import Doubles, Floats, Ints
+from waysight.classic.bags import Bags, best_of_each_place
+from waysight.classic.stock_orb import MAX_FEATURES
+from waysight.classic.word_code import read_words
+from waysight.errors import WaysightError
+from waysight.histogram.evidence import needed_agreement, peculiarity
+from waysight.query import Query
+from waysight.search import Candidates, Finding
+
+_LISTED_PLACES = 100
+_WEIGHED_PLACES = 8
+
+
+def average_precisions(similarities: Floats, places: Ints) -> Doubles:
+    """For each reference, the average precision that the ranking would have if its place were the right one."""
+    order = np.argsort(-similarities, kind="stable")
+    by_place = np.argsort(places[order], kind="stable")
+    _, starts, photos = np.unique(places[order][by_place], return_index=True, return_counts=True)
+    found_so_far = np.arange(len(places)) - np.repeat(starts, photos) + 1
+    precisions = np.empty(len(places))
+    precisions[order[by_place]] = np.repeat(
+        np.add.reduceat(found_so_far / (by_place + 1), starts) / photos, photos
+    )
+    return precisions
+
+
+class HistogramIndex:
+    def __init__(self, themes: Floats) -> None:
+        self._themes = themes
+        self._size = themes.shape[1]
+        self._bags = Bags(self._size)
+        self._words: dict[int, Ints] = {}
+
+    def add(self, slot: int, features: bytes) -> None:
+        words = np.frombuffer(features, "<u2", len(features) // 2).astype(np.int32)
+        if len(features) % 2 or len(words) > MAX_FEATURES or words.max(initial=0) >= self._size:
+            raise WaysightError("this description is damaged; describe the photo again")
+        self._words[slot] = words
+        self._bags.add(slot, words)
+
+    def remove(self, slot: int) -> None:
+        del self._words[slot]
+        self._bags.remove(slot)
+
+    def prepare(self) -> None:
+        """A bag is searchable as soon as it is added."""
+
+    def search(self, query: Query, candidates: Candidates) -> list[Finding]:
+        words = read_words(query.body, self._size)
+        slots = np.flatnonzero(candidates.places >= 0)
+        if not len(slots) or not len(words):
+            return []
+        places = candidates.places[slots]
+        similarities = self._bags.intersections(words, slots, np.ones(self._size, np.float32))
+        precisions = average_precisions(similarities, places)
+        best = best_of_each_place(similarities, places)
+        best = best[np.argsort(-precisions[best], kind="stable")[:_LISTED_PLACES]]
+
+        asked = peculiarity(words, self._themes)
+        likeness = np.zeros(len(best))
+        for rank, slot in enumerate(slots[best[:_WEIGHED_PLACES]]):
+            likeness[rank] = self._likeness(asked, self._words[slot])
+        # The order is the paper's. The leader's likeness only sets the level, so that a score says something.
+        merits = np.log(precisions[best] / precisions[best[0]]) + 4 * np.log(likeness[0] + 0.05)
+        return [
+            Finding(int(slot), float(merit), float(alike), float(alike), 0)
+            for slot, merit, alike in zip(slots[best], merits, likeness, strict=True)
+        ]
+
+    def resemblance(self, query: Query, other: Query) -> float:
+        asked = peculiarity(read_words(query.body, self._size), self._themes)
+        return self._likeness(asked, read_words(other.body, self._size))
+
+    def correspondences(self, query: Query, slot: int) -> Floats:
+        """None: a histogram does not say where its features are."""
+        return np.empty((0, 4), np.float32)
+
+    def _likeness(self, asked: Floats, words: Ints) -> float:
+        return max(float(asked @ peculiarity(words, self._themes)), 0) / needed_agreement(self._size)

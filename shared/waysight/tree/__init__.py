@@ -1,0 +1,1 @@
+"""The methods of Gui et al., "Mobile Visual Recognition on Smartphones", with ORB for SURF."""

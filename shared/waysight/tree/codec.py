@@ -1,0 +1,74 @@
+"""The body of a `tree`, `fgcc` or `gagcc` query, and a reference's description. See `docs/methods.md`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from waysight.arrays import Bytes, Ints
+from waysight.classic.stock_orb import MAX_FEATURES, Features
+from waysight.classic.word_code import read_words, write_words
+from waysight.errors import PayloadError, WaysightError
+from waysight.results import Reason
+
+COLUMN, ROW, LEVEL, ANGLE = range(4)
+"""The columns of `poses`."""
+GRID = 128
+"""Cells along a picture's longer side. The picture's centre is the grid's."""
+ANGLE_STEPS = 128
+_LEVELS = 8
+
+_COUNT_BYTES, _POSE_BYTES = 2, 3
+_SHIFTS, _LIMITS = np.array([17, 10, 7, 0]), np.array([GRID, GRID, _LEVELS, ANGLE_STEPS])
+_DESCRIBED = np.dtype([("own_word", "<u4"), ("upright_word", "<u4"), ("pose", "u1", 4)])
+
+
+class View(NamedTuple):
+    """A picture's features, sorted by word."""
+
+    words: Ints
+    poses: Bytes
+
+    @classmethod
+    def of(cls, words: Ints, poses: Bytes) -> "View":
+        order = np.argsort(words, kind="stable")
+        return cls(words[order].astype(np.int32), poses[order])
+
+
+def poses_of(features: Features, roll_deg: float = 0.0) -> Bytes:
+    """Angles are counted from the horizon, which makes them the φ of Gui et al., section 5.2."""
+    cells = np.clip((features.points + 0.5) * GRID, 0, GRID - 1)
+    steps = np.round((features.angles_deg + roll_deg % 360) / 360 * ANGLE_STEPS) % ANGLE_STEPS
+    return np.column_stack([cells, features.levels, steps]).astype(np.uint8)
+
+
+def write_body(view: View, size: int) -> bytes:
+    packed = (view.poses << _SHIFTS).sum(axis=1).astype(">u4")
+    poses = packed.view(np.uint8).reshape(-1, 4)[:, -_POSE_BYTES:]
+    return len(packed).to_bytes(_COUNT_BYTES) + bytes(poses.tobytes()) + write_words(view.words, size)
+
+
+def read_body(body: bytes, size: int) -> View:
+    count = int.from_bytes(body[:_COUNT_BYTES])
+    words = read_words(body[_COUNT_BYTES + _POSE_BYTES * count :], size)
+    if len(words) != count:
+        raise PayloadError(Reason.MALFORMED, f"the payload has {len(words)} words for {count} features")
+    octets = np.frombuffer(body, np.uint8, _POSE_BYTES * count, _COUNT_BYTES).reshape(count, _POSE_BYTES)
+    packed = octets @ np.array([1 << 16, 1 << 8, 1])
+    return View(words, ((packed[:, None] >> _SHIFTS) % _LIMITS).astype(np.uint8))
+
+
+def write_description(own_words: Ints, upright_words: Ints, poses: Bytes) -> bytes:
+    """A reference has a word for each way of steering, so one catalogue serves all three methods."""
+    table = np.empty(len(poses), _DESCRIBED)
+    table["own_word"], table["upright_word"], table["pose"] = own_words, upright_words, poses
+    return table.tobytes()
+
+
+def read_description(content: bytes, size: int) -> tuple[View, View]:
+    """The view steered by each feature's own angle, then the one steered by gravity."""
+    count, odd = divmod(len(content), _DESCRIBED.itemsize)
+    table = np.frombuffer(content, _DESCRIBED, count)
+    own, upright, poses = table["own_word"], table["upright_word"], table["pose"]
+    if odd or count > MAX_FEATURES or (np.maximum(own, upright) >= size).any() or (poses >= _LIMITS).any():
+        raise WaysightError("this description is damaged; describe the photo again")
+    return View.of(own, poses), View.of(upright, poses)
