@@ -1,25 +1,20 @@
-"""The `waysight-hub` command."""
-
-from typing import Annotated
+"""The `waysight-hub` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
 import typer
 
+from waysight_hub.cli import fleet, importing, models, places, recognizing, serving, sightings
 from waysight_io.terminal import run_app
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-
-
-@app.callback()
-def hub() -> None:
-    """Keep a catalogue of places and answer devices' queries."""
-
-
-@app.command()
-def demo(once: Annotated[bool, typer.Option("--once", help="Drive one pass, then exit.")] = False) -> None:
-    """Run a broker, a hub and a simulated vehicle on a generated street."""
-    from waysight_hub.demo import run_demo
-
-    raise typer.Exit(run_demo(once))
+# Plain help text: Rich's takes longer to import than all the rest.
+app = typer.Typer(
+    help="Keep a catalogue of places, and answer devices' queries.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (importing, recognizing, serving, places, sightings, models, fleet):
+    app.add_typer(module.commands)
 
 
 def main() -> None:

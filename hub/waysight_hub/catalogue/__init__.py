@@ -1,0 +1,1 @@
+"""Everything the hub stores, and the operations on it. Each module keeps one kind of thing."""

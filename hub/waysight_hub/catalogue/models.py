@@ -1,0 +1,131 @@
+"""Models: those that ship, those stored, and the one that devices should use for each method."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, select
+
+import waysight
+from waysight import Model
+from waysight.errors import WaysightError
+from waysight.query import Method
+from waysight_hub.catalogue.database import Catalogue, put
+from waysight_hub.catalogue.schema import descriptions, models, photos, rollouts
+from waysight_hub.errors import ConflictError, NotFoundError
+from waysight_hub.fleet.mosquitto import MAX_MESSAGE_BYTES
+from waysight_hub.times import iso_time
+
+SHIPPED = "shipped"
+"""Stands for the models of whichever release is running."""
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    id: str
+    methods: list[str]
+    origin: str
+    added: str
+    bytes: int
+    current: bool
+    retired: bool
+    photos_to_index: int
+
+
+def list_models(catalogue: Catalogue) -> list[ModelRecord]:
+    current = set(current_model_ids(catalogue).values())
+    described = select(func.count()).where(descriptions.c.model_id == models.c.id).scalar_subquery()
+    query = select(
+        *models.c["id", "methods", "origin", "added_s", "retired"], func.length(models.c.content), described
+    )
+    with catalogue.read() as db:
+        total = db.execute(select(func.count()).select_from(photos)).scalar_one()
+        return [
+            ModelRecord(
+                key, methods.split(), origin, iso_time(added_s), size, key in current, retired, total - done
+            )
+            for key, methods, origin, added_s, retired, size, done in db.execute(
+                query.order_by(models.c.added_s)
+            )
+        ]
+
+
+def store_model(catalogue: Catalogue, model: Model, origin: str) -> None:
+    """Shipped models are stored too, so that devices still using one are answered after an upgrade."""
+    with catalogue.read() as db:
+        if _is_retired(db, model.id) is False:
+            return
+    with catalogue.change() as change:
+        methods = " ".join(model.methods)
+        row = {"methods": methods, "origin": origin, "added_s": time.time(), "content": model.to_bytes()}
+        put(change.db, models, id=model.id, retired=False, **row)
+
+
+def stored_model(catalogue: Catalogue, model_id: str) -> Model:
+    with catalogue.read() as db:
+        content = db.scalar(select(models.c.content).where(models.c.id == model_id))
+    if content is None:
+        raise NotFoundError(f"no model {model_id!r}")
+    return Model.from_bytes(content)
+
+
+def model_for_query(catalogue: Catalogue, model_id: str, method: Method) -> Model | None:
+    with suppress(WaysightError):  # a method for which no model ships
+        if (shipped := waysight.default_model(method)).id == model_id:
+            return shipped
+    with catalogue.read() as db:
+        is_usable = _is_retired(db, model_id) is False
+    return stored_model(catalogue, model_id) if is_usable else None
+
+
+def current_model(catalogue: Catalogue, method: Method = Method.DEFAULT) -> Model:
+    model_id = _rolled_out(catalogue).get(method)
+    return stored_model(catalogue, model_id) if model_id else waysight.default_model(method)
+
+
+def current_model_ids(catalogue: Catalogue) -> dict[Method, str]:
+    """For the default method, and for any other that has had a rollout."""
+    chosen = {Method.DEFAULT: None} | _rolled_out(catalogue)
+    return {method: model_id or waysight.default_model(method).id for method, model_id in chosen.items()}
+
+
+def roll_out(catalogue: Catalogue, model_id: str) -> None:
+    """A running hub indexes for the model in the background, and only then tells the devices."""
+    if model_id == SHIPPED:
+        with catalogue.change() as change:
+            change.db.execute(rollouts.update().values(model_id=None))
+        return
+    model = stored_model(catalogue, model_id)
+    if len(model.to_bytes()) > MAX_MESSAGE_BYTES:
+        raise ConflictError(f"a model over {MAX_MESSAGE_BYTES // 10**6} MB cannot be sent to devices")
+    with catalogue.change() as change:
+        change.db.execute(models.update().where(models.c.id == model_id).values(retired=False))
+        for method in model.methods:
+            put(change.db, rollouts, method=method, model_id=model_id)
+
+
+def retire_model(catalogue: Catalogue, model_id: str) -> None:
+    """Stop answering for a model and free its index. The model itself stays, for mistakes made with it."""
+    if model_id in current_model_ids(catalogue).values():
+        raise ConflictError(f"model {model_id} is in use: roll out another first")
+    with catalogue.change() as change:
+        if not change.db.execute(
+            models.update().where(models.c.id == model_id).values(retired=True)
+        ).rowcount:
+            raise NotFoundError(f"no model {model_id!r}")
+        change.db.execute(descriptions.delete().where(descriptions.c.model_id == model_id))
+
+
+def retired_model_ids(catalogue: Catalogue) -> set[str]:
+    with catalogue.read() as db:
+        return set(db.scalars(select(models.c.id).where(models.c.retired)))
+
+
+def _rolled_out(catalogue: Catalogue) -> dict[Method, str | None]:
+    with catalogue.read() as db:
+        return {Method(method): model_id for method, model_id in db.execute(select(rollouts))}
+
+
+def _is_retired(db: Connection, model_id: str) -> bool | None:
+    """None for a model that is not stored."""
+    return db.scalar(select(models.c.retired).where(models.c.id == model_id))

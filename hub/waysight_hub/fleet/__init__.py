@@ -1,0 +1,1 @@
+"""Devices: their logins at the broker, and what they last reported."""

@@ -1,0 +1,1 @@
+"""The catalogue as recognisers hold it: one index for each model in use."""

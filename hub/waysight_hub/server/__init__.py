@@ -1,0 +1,1 @@
+"""`waysight-hub serve`: answering queries, and keeping the fleet visible on MQTT."""
