@@ -66,9 +66,3 @@ class Bags:
         self._entries = np.concatenate([*kept, np.empty(self._end + wanted, np.int32)])
         self._spans[:, 1] = np.cumsum(lengths)
         self._spans[:, 0] = self._spans[:, 1] - lengths
-
-
-def best_of_each_place(scores: Floats, places: Ints) -> Longs:
-    """Where each place has its highest score, the highest first."""
-    order = np.argsort(-scores, kind="stable")
-    return order[np.sort(np.unique(places[order], return_index=True)[1])]

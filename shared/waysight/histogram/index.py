@@ -3,11 +3,12 @@
 import numpy as np
 
 from waysight.arrays import Doubles, Floats, Ints
-from waysight.classic.bags import Bags, best_of_each_place
+from waysight.classic.bags import Bags
+from waysight.classic.ranking import best_of_each_place, merits_in_order
 from waysight.classic.stock_orb import MAX_FEATURES
-from waysight.classic.word_code import read_words
+from waysight.classic.word_code import WordCode
 from waysight.errors import WaysightError
-from waysight.histogram.evidence import needed_agreement, peculiarity
+from waysight.histogram.evidence import peculiarity, weigh
 from waysight.query import Query
 from waysight.search import Candidates, Finding
 
@@ -29,8 +30,8 @@ def average_precisions(similarities: Floats, places: Ints) -> Doubles:
 
 
 class HistogramIndex:
-    def __init__(self, themes: Floats) -> None:
-        self._themes = themes
+    def __init__(self, code: WordCode, themes: Floats) -> None:
+        self._code, self._themes = code, themes
         self._size = themes.shape[1]
         self._bags = Bags(self._size)
         self._words: dict[int, Ints] = {}
@@ -50,7 +51,7 @@ class HistogramIndex:
         """A bag is searchable as soon as it is added."""
 
     def search(self, query: Query, candidates: Candidates) -> list[Finding]:
-        words = read_words(query.body, self._size)
+        words = self._code.read(query.body)
         slots = np.flatnonzero(candidates.places >= 0)
         if not len(slots) or not len(words):
             return []
@@ -60,24 +61,22 @@ class HistogramIndex:
         best = best_of_each_place(similarities, places)
         best = best[np.argsort(-precisions[best], kind="stable")[:_LISTED_PLACES]]
 
-        asked = peculiarity(words, self._themes)
-        likeness = np.zeros(len(best))
-        for rank, slot in enumerate(slots[best[:_WEIGHED_PLACES]]):
-            likeness[rank] = self._likeness(asked, self._words[slot])
-        # The order is the paper's. The leader's likeness only sets the level, so that a score says something.
-        merits = np.log(precisions[best] / precisions[best[0]]) + 4 * np.log(likeness[0] + 0.05)
+        evidence, likeness = np.zeros((2, len(best)))
+        leaders = [self._words[slot] for slot in slots[best[:_WEIGHED_PLACES]]]
+        evidence[:_WEIGHED_PLACES], likeness[:_WEIGHED_PLACES] = self._weigh(words, leaders)
+        merits = merits_in_order(np.log(precisions[best]), evidence[0])
         return [
-            Finding(int(slot), float(merit), float(alike), float(alike), 0)
-            for slot, merit, alike in zip(slots[best], merits, likeness, strict=True)
+            Finding(int(slots[row]), float(merits[rank]), float(evidence[rank]), float(likeness[rank]), 0)
+            for rank, row in enumerate(best)
         ]
 
     def resemblance(self, query: Query, other: Query) -> float:
-        asked = peculiarity(read_words(query.body, self._size), self._themes)
-        return self._likeness(asked, read_words(other.body, self._size))
+        return float(self._weigh(self._code.read(query.body), [self._code.read(other.body)])[1][0])
 
     def correspondences(self, query: Query, slot: int) -> Floats:
         """None: a histogram does not say where its features are."""
         return np.empty((0, 4), np.float32)
 
-    def _likeness(self, asked: Floats, words: Ints) -> float:
-        return max(float(asked @ peculiarity(words, self._themes)), 0) / needed_agreement(self._size)
+    def _weigh(self, words: Ints, others: list[Ints]) -> tuple[Doubles, Doubles]:
+        asked = peculiarity(words, self._themes)
+        return weigh(np.array([asked @ peculiarity(bag, self._themes) for bag in others], float), self._size)

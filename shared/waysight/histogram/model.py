@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from waysight.arrays import Descriptors, Floats, Grey, Ints
 from waysight.classic.stock_orb import extract, shrink, training_descriptors
-from waysight.classic.word_code import within_budget, write_words
+from waysight.classic.word_code import TOLD_APART, WordCode, within_budget
 from waysight.errors import WaysightError
 from waysight.hamming import PARTS
-from waysight.histogram.evidence import MAX_THEMES, learn_themes
 from waysight.histogram.index import HistogramIndex
+from waysight.histogram.learning import MAX_GRADES, MAX_THEMES, learn_code, learn_themes
 from waysight.model import Arrays, FeatureOptions, Model, PhotoReader, Progress, TrainingOptions
 from waysight.query import Method
 from waysight.search import Index
@@ -28,11 +28,11 @@ class HistogramModel(Model):
     family = "histogram"
     methods = (Method.HISTOGRAM,)
 
-    def __init__(self, vocabulary: Vocabulary, themes: Floats) -> None:
-        self.vocabulary, self.themes = vocabulary, themes
+    def __init__(self, vocabulary: Vocabulary, code: WordCode, themes: Floats) -> None:
+        self.vocabulary, self.code, self.themes = vocabulary, code, themes
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {"centres": self.vocabulary.centres, "themes": self.themes}
+        return {"centres": self.vocabulary.centres, "themes": self.themes, **self.code._asdict()}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
@@ -42,7 +42,15 @@ class HistogramModel(Model):
             raise WaysightError("the model is damaged: it has too many or too few words or themes")
         if not (np.abs(themes) <= 1).all():
             raise WaysightError("the model is damaged: its themes are out of range")
-        return cls(Vocabulary([len(centres)], centres), themes)
+        gains = arrays.take("gains", np.int16, len(centres), None)
+        code = WordCode(
+            arrays.take("bases", np.int32, len(centres)),
+            gains,
+            arrays.take("loadings", np.int16, *gains.shape),
+            arrays.take("edges", np.int32, MAX_GRADES - 1),
+            arrays.take("tallies", np.uint8, MAX_GRADES, TOLD_APART + 1, 2),
+        )
+        return cls(Vocabulary([len(centres)], centres), code, themes)
 
     @classmethod
     def train(cls, photos: Sequence[PhotoReader], options: TrainingOptions, progress: Progress) -> Self:
@@ -67,20 +75,19 @@ class HistogramModel(Model):
     ) -> Self:
         """Train on one batch a photo."""
         vocabulary = Vocabulary.train(np.vstack(batches), [size], rounds, random)
-        return cls(vocabulary, learn_themes([vocabulary.words(batch) for batch in batches], size))
+        bags = [vocabulary.words(batch) for batch in batches]
+        return cls(vocabulary, learn_code(bags, size), learn_themes(bags, size))
 
     def encode_features(self, frame: Grey, options: FeatureOptions) -> bytes:
         words = self._words(frame, options.mask)
-        return within_budget(
-            lambda count: write_words(words[:count], self.vocabulary.size), len(words), options.budget_bytes
-        )
+        return within_budget(lambda count: self.code.write(words[:count]), len(words), options.budget_bytes)
 
     def describe_features(self, frame: Grey) -> tuple[int, bytes]:
         words = self._words(frame)
         return len(words), words.astype("<u2").tobytes()
 
     def new_index(self) -> Index:
-        return HistogramIndex(self.themes)
+        return HistogramIndex(self.code, self.themes)
 
     def _words(self, frame: Grey, mask: Grey | None = None) -> Ints:
         return self.vocabulary.words(extract(shrink(frame), mask).descriptors)

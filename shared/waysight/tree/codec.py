@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from waysight.arrays import Bytes, Ints
+from waysight.arrays import Bytes, Ints, Longs
 from waysight.classic.stock_orb import MAX_FEATURES, Features
-from waysight.classic.word_code import read_words, write_words
+from waysight.classic.word_code import WordCode
 from waysight.errors import PayloadError, WaysightError
 from waysight.results import Reason
 
@@ -17,7 +17,7 @@ GRID = 128
 ANGLE_STEPS = 128
 _LEVELS = 8
 
-_COUNT_BYTES, _POSE_BYTES = 2, 3
+_COUNT_BYTES, _POSE_BITS, _CODED_BITS = 2, 24, 10
 _SHIFTS, _LIMITS = np.array([17, 10, 7, 0]), np.array([GRID, GRID, _LEVELS, ANGLE_STEPS])
 _DESCRIBED = np.dtype([("own_word", "<u4"), ("upright_word", "<u4"), ("pose", "u1", 4)])
 
@@ -41,20 +41,35 @@ def poses_of(features: Features, roll_deg: float = 0.0) -> Bytes:
     return np.column_stack([cells, features.levels, steps]).astype(np.uint8)
 
 
+def _layout(size: int) -> tuple[WordCode, int, Longs]:
+    """The code of the words' high bits, how many low bits go with the pose, and what a feature's bits are worth.
+
+    Coding whole words would take time in proportion to the vocabulary, and save under half a bit each.
+    """
+    low = max((size - 1).bit_length() - _CODED_BITS, 0)
+    return WordCode.plain((size - 1 >> low) + 1), low, 1 << np.arange(low + _POSE_BITS)[::-1]
+
+
 def write_body(view: View, size: int) -> bytes:
-    packed = (view.poses << _SHIFTS).sum(axis=1).astype(">u4")
-    poses = packed.view(np.uint8).reshape(-1, 4)[:, -_POSE_BYTES:]
-    return len(packed).to_bytes(_COUNT_BYTES) + bytes(poses.tobytes()) + write_words(view.words, size)
+    code, low, worths = _layout(size)
+    rows = view.words.astype(np.int64) << _POSE_BITS | (view.poses << _SHIFTS).sum(axis=1)
+    table = np.packbits(rows[:, None] & worths != 0).tobytes()
+    return len(rows).to_bytes(_COUNT_BYTES) + table + code.write(view.words >> low)
 
 
 def read_body(body: bytes, size: int) -> View:
+    code, low, worths = _layout(size)
     count = int.from_bytes(body[:_COUNT_BYTES])
-    words = read_words(body[_COUNT_BYTES + _POSE_BYTES * count :], size)
-    if len(words) != count:
-        raise PayloadError(Reason.MALFORMED, f"the payload has {len(words)} words for {count} features")
-    octets = np.frombuffer(body, np.uint8, _POSE_BYTES * count, _COUNT_BYTES).reshape(count, _POSE_BYTES)
-    packed = octets @ np.array([1 << 16, 1 << 8, 1])
-    return View(words, ((packed[:, None] >> _SHIFTS) % _LIMITS).astype(np.uint8))
+    table_end = _COUNT_BYTES + -(-count * len(worths) // 8)
+    high_bits = code.read(body[table_end:])
+    if len(high_bits) != count:
+        raise PayloadError(Reason.MALFORMED, f"the payload has {len(high_bits)} words for {count} features")
+    bits = np.unpackbits(np.frombuffer(body[_COUNT_BYTES:table_end], np.uint8))
+    rows = bits[: count * len(worths)].reshape(count, len(worths)) @ worths
+    words = high_bits << low | rows >> _POSE_BITS
+    if words.max(initial=0) >= size or (np.diff(words) < 0).any():
+        raise PayloadError(Reason.MALFORMED, "the words are out of order or not in the model")
+    return View(words.astype(np.int32), ((rows[:, None] >> _SHIFTS) % _LIMITS).astype(np.uint8))
 
 
 def write_description(own_words: Ints, upright_words: Ints, poses: Bytes) -> bytes:

@@ -18,7 +18,7 @@ _NEAR, _DRIFT = 0.02, 0.25
 """How far a pair may stray from a seed's similarity: in longer sides, and for each one between them."""
 _CROWD = 0.03
 """ORB finds one corner on several levels. Inliers this close together count once."""
-_NEEDED_SPOTS = 9.0
+_NEEDED_SPOTS = 7.0
 
 
 class Agreement(NamedTuple):

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from waysight.arrays import Floats, Longs
-from waysight.classic.bags import Bags, best_of_each_place
+from waysight.classic.bags import Bags
+from waysight.classic.ranking import best_of_each_place, merits_in_order
 from waysight.query import Method, Query
 from waysight.search import Candidates, Finding
 from waysight.tree.codec import View, read_body, read_description
@@ -21,6 +22,7 @@ class _Shelf:
 
     def __init__(self, size: int) -> None:
         self.views: dict[int, View] = {}
+        self.neighbourhoods: dict[int, Floats] = {}
         self.bags = Bags(size)
         self.weights = np.ones(size, np.float32)
 
@@ -32,18 +34,19 @@ class _Shelf:
 class TreeIndex:
     def __init__(self, size: int, constraint: Constraint) -> None:
         self._size, self._constraint = size, constraint
-        self._shelves = self._own, self._upright = _Shelf(size), _Shelf(size)
+        self._shelves = self._own, self._upright = _Shelf(self._size), _Shelf(self._size)
         self._changed = False
 
     def add(self, slot: int, features: bytes) -> None:
         for shelf, view in zip(self._shelves, read_description(features, self._size), strict=True):
             shelf.views[slot] = view
+            shelf.neighbourhoods[slot] = neighbourhoods(view.poses, self._constraint.radius_scales)
             shelf.bags.add(slot, view.words)
         self._changed = True
 
     def remove(self, slot: int) -> None:
         for shelf in self._shelves:
-            del shelf.views[slot]
+            del shelf.views[slot], shelf.neighbourhoods[slot]
             shelf.bags.remove(slot)
         self._changed = True
 
@@ -67,8 +70,7 @@ class TreeIndex:
         best = best_of_each_place(scores, candidates.places[slots])
         found = [agreement(asked, shelf.views[slot], _roll(query)) for slot in slots[best[:_VERIFIED_PLACES]]]
         found += [Agreement(np.empty((0, 4), np.float32), 0.0)] * (len(best) - len(found))
-        # The order is the paper's. The leader's evidence only sets the level, so that a score says something.
-        merits = 4 * np.log((scores[best] + 1e-6) / (scores[best[0]] + 1e-6) * (found[0].evidence + 0.05))
+        merits = merits_in_order(4 * np.log(scores[best] + 1e-6, dtype=float), found[0].evidence)
         return [
             Finding(int(slot), float(merit), evidence, evidence, len(pairs))
             for slot, merit, (pairs, evidence) in zip(slots[best], merits, found, strict=True)
@@ -93,9 +95,9 @@ class TreeIndex:
         around, norm = neighbourhoods(asked.poses, radius), shelf.weights[asked.words].sum()
         return np.array(
             [
-                consistency(*asked, around, *view, neighbourhoods(view.poses, radius), angle_rad)
-                / max(norm, shelf.weights[view.words].sum())
-                for view in map(shelf.views.__getitem__, slots)
+                consistency(*asked, around, *shelf.views[slot], shelf.neighbourhoods[slot], angle_rad)
+                / max(norm, shelf.weights[shelf.views[slot].words].sum())
+                for slot in slots.tolist()
             ],
             np.float32,
         )
