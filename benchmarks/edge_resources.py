@@ -93,7 +93,7 @@ def main(wanted):
                     for speed in (6, 0)
                 )
                 print(
-                    f"{profile}: {changing:.2%} of a core changing, {still:.3%} unchanging: ratio {still / changing:.3f}"
+                    f"{profile}: {changing:.2%} of a core changing, {still:.3%} still: ratio {still / changing:.3f}"
                 )
             if "memory" in wanted:
                 report = in_new_process(

@@ -13,7 +13,7 @@ from waysight.errors import WaysightError
 from waysight.query import DEFAULT_BUDGET_BYTES, MAX_PAYLOAD_BYTES, Method, Steering
 from waysight_edge.profiles import ProfileName
 from waysight_edge.settings import MIN_BUDGET_BYTES, BrokerSection, Settings
-from waysight_edge.settings_file import load_settings
+from waysight_edge.settings_file import BOOT_FOLDER, SYSTEM_FILE, load_settings
 from waysight_io.service import configure_logging, stop_on_signals
 from waysight_io.terminal import printable, run_app
 from waysight_io.topics import DEFAULT_PREFIX
@@ -103,8 +103,12 @@ def doctor(config: Config = None, timeout: Timeout = 10, as_json: AsJson = False
     settings = load_settings(config)
     from waysight_edge.doctor import Doctor
 
+    is_installed = config is None or config == SYSTEM_FILE or config.parent == BOOT_FOLDER
+    service_dir = settings.runtime_dir
+    if is_installed and not settings.storage.runtime_dir:
+        service_dir = Path("/run/waysight-edge")
     healthy = True
-    for finding in Doctor(settings, timeout).examine():
+    for finding in Doctor(settings, timeout, service_dir).examine():
         line = f"{'ok' if finding.ok else 'FAIL':<5}{finding.part:<15}{printable(finding.detail)}"
         print(json.dumps(finding._asdict()) if as_json else line, flush=True)
         healthy &= finding.ok

@@ -27,6 +27,7 @@ from waysight_edge.settings import Settings
 from waysight_edge.storage import read_json
 from waysight_io.messages import Health
 
+_FRESH_HEALTH_S = 120
 _NOT_USED = "not used, by the settings"
 
 
@@ -37,7 +38,13 @@ class Finding(NamedTuple):
 
 
 class Doctor:
-    def __init__(self, settings: Settings, timeout_s: float) -> None:
+    """A camera and a login each have one user at a time, so a running service is asked about those."""
+
+    def __init__(self, settings: Settings, timeout_s: float, service_dir: Path | None) -> None:
+        self._service = _recent_health(service_dir) if service_dir else None
+        self._service_has_hub = (
+            self._service is not None and not {"hub", "model"} & self._service.problems.keys()
+        )
         self._settings, self._timeout_s, self._rig = settings, timeout_s, Rig(settings)
         self._models = ModelStore(settings.method)
         self._link = HubLink(
@@ -54,7 +61,7 @@ class Doctor:
             "broker": self._broker,
             "hub": self._hub,
         }
-        with self._link:
+        with contextlib.nullcontext() if self._service_has_hub else self._link:
             for part, check in checks.items():
                 try:
                     yield Finding(part, True, check())
@@ -66,8 +73,7 @@ class Doctor:
             with contextlib.closing(self._rig.open_camera()) as camera:
                 grey = camera.read(time.monotonic()).grey
         except SensorError:
-            # Only one process can hold a camera, so the running service is asked in its place.
-            if (health := self._service_health()) is None or health.paused:
+            if (health := self._service) is None or health.paused:
                 raise
             if problem := health.problems.get("camera") or health.problems.get("picture"):
                 raise SensorError(problem) from None
@@ -75,10 +81,6 @@ class Doctor:
         if fault := frame_fault(grey):
             raise SensorError(PICTURE_REMEDIES[fault])
         return f"{grey.shape[1]}×{grey.shape[0]}, sharp and well exposed"
-
-    def _service_health(self) -> Health | None:
-        folder = Path(self._settings.storage.runtime_dir or "/run/waysight-edge")
-        return read_json(folder / "health.json", Health)
 
     def _gps(self) -> str:
         if self._settings.gps_source == "none":
@@ -129,6 +131,8 @@ class Doctor:
         return f"{free_mb:.0f} MB free in {folder}"
 
     def _broker(self) -> str:
+        if self._service_has_hub:
+            return "the service is connected"
         try:
             self._link.client.wait_connected(self._timeout_s)
         except WaysightError as error:
@@ -143,6 +147,10 @@ class Doctor:
         return self._link.client.settings.url
 
     def _hub(self) -> str:
+        if self._service and (problem := self._service.problems.get("identity")):
+            raise WaysightError(problem)
+        if self._service_has_hub:
+            return "online, and the service finds no fault with it"
         if not self._link.client.connected:
             raise WaysightError("out of reach; mend the broker first")
         self._link.wait_for_hub(self._timeout_s)
@@ -153,3 +161,9 @@ class Doctor:
         if result.reason is not Reason.BLANK_FRAME:
             raise WaysightError(f"it refused a query ({result.message}); run the same version on both")
         return f"answers, with model {self._models.current.id}"
+
+
+def _recent_health(folder: Path) -> Health | None:
+    path = folder / "health.json"
+    is_recent = path.exists() and time.time() - path.stat().st_mtime < _FRESH_HEALTH_S
+    return read_json(path, Health) if is_recent else None

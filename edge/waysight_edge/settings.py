@@ -15,7 +15,7 @@ from waysight_io.topics import DEFAULT_PREFIX, Topics, check_name
 
 MIN_BUDGET_BYTES = 200
 
-Seconds = Annotated[float, Meta(ge=0.05, le=86_400)]
+Seconds = Annotated[float, Meta(ge=0.01, le=86_400)]
 Degrees = Annotated[float, Meta(ge=-360, le=360)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Rectangle = tuple[Fraction, Fraction, Fraction, Fraction]

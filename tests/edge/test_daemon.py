@@ -121,6 +121,12 @@ def doctor(config):
 def test_doctor_passes_a_sound_device(site):
     site.start_hub()
     assert doctor(site.settings()) == (0, {})
+    site.edge()
+    site.wait_for_place(SHOP)
+    site.wait_for_problem("hub", present=False)
+    connections = site.broker.log.count("New client")
+    assert doctor(site.settings()) == (0, {})
+    assert site.broker.log.count("New client") == connections, "a second login would throw the service off"
 
 
 def test_doctor_names_a_remedy_for_each_broken_part(site):

@@ -147,6 +147,14 @@ def test_a_kiosk_gets_used_to_what_is_left_there_and_to_its_removal(recognizer):
     assert len(bench.questions) == asked
 
 
+def test_the_frame_that_ends_a_fault_counts(recognizer):
+    bench = Bench(recognizer)
+    bench.pipeline.obstruct("camera_fault", 0)
+    bench.pipeline.obstruct(None, 0.05)
+    show(bench, KNOWN, 1)
+    assert bench.events == [("enter", KNOWN_ID)]
+
+
 def test_a_late_answer_never_moves_the_state_and_the_scene_is_asked_again(recognizer):
     pipeline = Bench(recognizer, "visits.enter_matches = 1").pipeline
     question = pipeline.see(View(Frame(KNOWN, 0)))

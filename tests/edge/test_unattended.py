@@ -165,14 +165,16 @@ def test_on_a_full_disk_it_starts_recognises_and_counts_what_it_drops(site):
     private = ["unshare", "--map-root-user", "--mount"]
     if subprocess.run([*private, "true"]).returncode:
         pytest.skip("making a small disk needs user namespaces")
-    hurried = {"refresh_s": 0.05, "standing_interval_s": 0.05, "min_interval_s": 0.05}
     site.edge(
-        wrapper=[*private, "sh", "-ec", fill, "sh"], frames=hurried, camera={"source": "simulated", "fps": 50}
+        wrapper=[*private, "sh", "-ec", fill, "sh"],
+        frames={"min_interval_s": 0.01, "min_distance_m": 0},
+        camera={"source": "simulated", "fps": 100},
+        simulation={"speed_mps": 30},
     )
     health = site.observer.wait_for("/health", lambda health: health["dropped"], STARTING_S)
     assert "full" in health["problems"]["storage"]
     site.start_hub()
-    site.wait_for_place(SHOP.id)
+    wait_until(site.events)
 
 
 @pytest.mark.parametrize("fault", ["blocked", "frozen"])

@@ -6,13 +6,13 @@ import threading
 import time
 from importlib.metadata import version
 
-from waysight.results import Reason, Result, Status
+from waysight.results import Result
 from waysight_edge.clock import Clock, iso_time
 from waysight_edge.daemon.identity import Identity
 from waysight_edge.daemon.memory import DataBudget, Memory
 from waysight_edge.daemon.reporter import Reporter
 from waysight_edge.daemon.requests import Requests
-from waysight_edge.delivery.courier import Courier
+from waysight_edge.delivery.courier import REFUSALS, Courier
 from waysight_edge.delivery.link import Connection, HubLink, Incoming
 from waysight_edge.delivery.models import ModelStore
 from waysight_edge.delivery.spool import Spool
@@ -30,7 +30,6 @@ _CHECK_INTERVAL_S = 1.0
 _RESTING_FRAME_S = 0.5
 _UNUSABLE_AFTER_S = 10.0
 _FATAL_PARTS = {"camera", "identity", "hub", "model"}
-_REFUSALS = {Reason.UNKNOWN_MODEL, Reason.UNSUPPORTED_VERSION, Reason.MALFORMED, Reason.INTERNAL_ERROR}
 
 
 class Daemon:
@@ -207,9 +206,10 @@ class Daemon:
         self._report_visits(now_s)
         self._budget.count(self._link.traffic_bytes, self._clock, now_s)
         self._memory.save()
+        self._reporter.close()
         self.camera.stop()
 
 
 def _refusal_in(result: Result) -> str | None:
-    refused = result.status is Status.ERROR and result.reason in _REFUSALS
+    refused = result.reason in REFUSALS
     return f"the hub refuses this device's queries: {result.message}" if refused else None

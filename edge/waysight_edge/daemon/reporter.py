@@ -1,5 +1,6 @@
 """Tells the broker, the journal, systemd and local programs what the device sees and how it is."""
 
+import contextlib
 import logging
 import math
 from pathlib import Path
@@ -30,6 +31,12 @@ class Reporter:
     def republish(self) -> None:
         for leaf, message in self._latest.items():
             self._link.publish(leaf, msgspec.json.encode(message), retain=True)
+
+    def close(self) -> None:
+        """Leave no word of good health behind."""
+        if self._runtime_dir:
+            with contextlib.suppress(OSError):
+                (self._runtime_dir / "health.json").unlink()
 
     def event(self, event: Event) -> None:
         fields = {"EVENT": event.event_type, "PLACE": event.place.id, "VISIT": event.visit_id}

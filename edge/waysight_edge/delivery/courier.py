@@ -7,11 +7,13 @@ from msgspec import structs
 
 from waysight.errors import PayloadError
 from waysight.query import unpack, with_capture
-from waysight.results import TEMPORARY_REASONS, Result
+from waysight.results import TEMPORARY_REASONS, Reason, Result
 from waysight_edge.clock import BOOT_ID
 from waysight_edge.delivery.spool import Entry, Spool
 from waysight_edge.pipeline.core import LIVE_S, Question
 
+REFUSALS = {Reason.UNKNOWN_MODEL, Reason.UNSUPPORTED_VERSION, Reason.MALFORMED, Reason.INTERNAL_ERROR}
+"""The hub could not use the query, and never will."""
 MAX_IN_FLIGHT = 8
 DRAIN_INTERVAL_S = 1 / 50
 FLUSH_INTERVAL_S = 5.0
@@ -60,6 +62,7 @@ class Courier:
         elif self._draining.pop(query_id, None):
             self._waiting_since_s = None
             self._spool.remove(query_id)
+            self._spool.dropped += result.reason in REFUSALS
 
     def hub_is_silent(self, now_s: float) -> bool:
         """It is connected, yet answers nothing: frozen, overloaded, or barred by the broker."""

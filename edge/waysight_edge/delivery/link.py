@@ -20,6 +20,7 @@ from waysight_io.topics import ANY, ONLINE, Topics
 
 log = logging.getLogger(__name__)
 
+_NAMING_S = 3.0
 _MAX_INBOX = 1000
 _MAX_MESSAGE_BYTES = 1_000_000
 _OVERHEAD_BYTES = 130
@@ -52,6 +53,7 @@ class HubLink:
         self._inbox: queue.SimpleQueue[Message | Connection | None] = queue.SimpleQueue()
         self._hubs: set[str] = set()
         self._awaited_model: str | None = None
+        self._model_named = False
         leaves = ["result", "request/+", "info"] if resident else ["result"]
         self.client = BrokerClient(
             broker,
@@ -125,6 +127,8 @@ class HubLink:
                 f"no hub is online at {self.client.settings.url} under the prefix {self._topics.prefix!r}; "
                 "start `waysight-hub serve` on this broker"
             )
+        # A hub that has only just come online names its model a moment later.
+        self._receive_until(lambda: self._model_named or not self._models, time.monotonic() + _NAMING_S)
         self._receive_until(lambda: not self.fetching_model, time.monotonic() + timeout_s)
         if self._models and self.fetching_model:
             raise WaysightError(
@@ -156,6 +160,7 @@ class HubLink:
 
     def _read_model(self, models: ModelStore, name: str, payload: bytes) -> None:
         if name == CURRENT_MODEL:
+            self._model_named = True
             wanted = msgspec.json.decode(payload, type=CurrentModels).models.get(models.method, "")
             if re.fullmatch("[0-9a-f]{16}", wanted):
                 self._await_model(None if models.select(wanted) else wanted)

@@ -79,9 +79,9 @@ class Visits:
         return transitions
 
     def interrupt(self, now_s: float) -> None:
-        """End any visit, and disregard the answers to frames from before now."""
+        """End any visit, and forget the matches so far."""
         self._leave(now_s)
-        self._recent, self._newest_s = [], now_s
+        self._recent = []
 
     def _enter_if_agreed(self, now_s: float) -> None:
         if not self._recent or (place := self._recent[-1].place) is None:

@@ -140,7 +140,7 @@ def retire_model(catalogue: TheCatalogue, model_id: str) -> None:
 
 def _fix(lat: float | None, lon: float | None, accuracy_m: float | None) -> Fix | None:
     position = position_of(lat, lon)
-    return position and Fix(position.lat, position.lon, accuracy_m)
+    return Fix(position.lat, position.lon, accuracy_m) if position else None
 
 
 def _respond(result: Result) -> Response:

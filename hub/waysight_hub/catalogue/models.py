@@ -35,18 +35,22 @@ class ModelRecord:
 def list_models(catalogue: Catalogue) -> list[ModelRecord]:
     current = set(current_model_ids(catalogue).values())
     described = select(func.count()).where(descriptions.c.model_id == models.c.id).scalar_subquery()
-    query = select(
-        *models.c["id", "methods", "origin", "added_s", "retired"], func.length(models.c.content), described
-    )
+    columns = models.c["id", "methods", "origin", "added_s", "retired"]
+    query = select(*columns, func.length(models.c.content).label("size"), described.label("described"))
     with catalogue.read() as db:
         total = db.execute(select(func.count()).select_from(photos)).scalar_one()
         return [
             ModelRecord(
-                key, methods.split(), origin, iso_time(added_s), size, key in current, retired, total - done
+                id=row.id,
+                methods=row.methods.split(),
+                origin=row.origin,
+                added=iso_time(row.added_s),
+                bytes=row.size,
+                current=row.id in current,
+                retired=row.retired,
+                photos_to_index=total - row.described,
             )
-            for key, methods, origin, added_s, retired, size, done in db.execute(
-                query.order_by(models.c.added_s)
-            )
+            for row in db.execute(query.order_by(models.c.added_s))
         ]
 
 
@@ -128,4 +132,5 @@ def _rolled_out(catalogue: Catalogue) -> dict[Method, str | None]:
 
 def _is_retired(db: Connection, model_id: str) -> bool | None:
     """None for a model that is not stored."""
-    return db.scalar(select(models.c.retired).where(models.c.id == model_id))
+    retired: bool | None = db.scalar(select(models.c.retired).where(models.c.id == model_id))
+    return retired

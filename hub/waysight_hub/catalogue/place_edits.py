@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
@@ -18,10 +18,15 @@ MAX_DATA_BYTES = 8_192
 MAX_DATA_DEPTH = 8
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
+Clearable = Literal["position", "range_m"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class PlaceEdit:
     """Whatever is absent stays as it is."""
+
+    # Over HTTP and MQTT, a misspelt field must be an error, not an edit that does nothing.
+    __pydantic_config__: ClassVar[dict[str, str]] = {"extra": "forbid"}
 
     name: str | None = None
     lat: float | None = None
@@ -30,7 +35,7 @@ class PlaceEdit:
     enabled: bool | None = None
     data: dict[str, Any] = field(default_factory=dict)
     """Merged into the place's data. A null removes its key."""
-    clear: tuple[Literal["position", "range_m"], ...] = ()
+    clear: tuple[Clearable, ...] = ()
 
     def check(self) -> None:
         if self.name is not None:

@@ -103,7 +103,7 @@ def merge_places(catalogue: Catalogue, place_id: str, into: str) -> PlaceRecord:
 def put_place(change: Change, place_id: str, edit: PlaceEdit) -> Literal["added", "updated", "unchanged"]:
     edit.check()
     row = change.db.execute(_ROW, {"key": place_id}).first()
-    old = row._asdict() if row else {"id": place_id, "name": place_id, "enabled": True, "data": "{}"}
+    old: dict[str, Any] = row._asdict() if row else {"id": place_id, "name": place_id, "enabled": True, "data": "{}"}
     new = old | _edited_columns(edit, json.loads(old["data"]))
     if row and new == old:
         return "unchanged"

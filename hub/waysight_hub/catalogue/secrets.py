@@ -32,4 +32,5 @@ def rotate_http_token(catalogue: Catalogue) -> None:
 
 
 def _stored(db: Connection, name: str) -> str | None:
-    return db.scalar(select(schema.secrets.c.value).where(schema.secrets.c.name == name))
+    value: str | None = db.scalar(select(schema.secrets.c.value).where(schema.secrets.c.name == name))
+    return value

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from waysight.errors import WaysightError
-from waysight_hub.catalogue.place_edits import PlaceEdit
+from waysight_hub.catalogue.place_edits import Clearable, PlaceEdit
 from waysight_hub.cli.common import (
     DEFAULT_DATA,
     AsJson,
@@ -102,7 +102,8 @@ def edit(
     if not all(key and equals for key, equals, _ in pairs):
         raise WaysightError("--set takes KEY=VALUE")
     values = {key: value or None for key, _, value in pairs}
-    cleared = (("position",) if clear_position else ()) + (("range_m",) if clear_range else ())
+    flags: dict[Clearable, bool] = {"position": clear_position, "range_m": clear_range}
+    cleared = tuple(name for name, is_set in flags.items() if is_set)
     _edit(data, place, PlaceEdit(range_m=range_m, data=values, clear=cleared))
 
 

@@ -42,6 +42,9 @@ def set_up_broker(
     if not str(folder := folder.resolve()).isprintable():
         raise WaysightError(f"mosquitto cannot use the folder {str(folder)!r}")
     previous = read_managed_broker(catalogue.folder)
+    if previous and previous.systemd and not systemd:
+        # Else the hub would write files that the running broker never reads, and revoking would do nothing.
+        raise WaysightError("this broker was set up by deploy/install-hub.sh: run that again, with these options")
     password = previous.hub_password if previous else secrets.token_urlsafe()
     url = BrokerSettings(hosts[0], port, tls=True).url
     broker = ManagedBroker(1, str(folder), url, local_port, password, systemd)
@@ -73,12 +76,10 @@ def find_broker(data: Path, url: str | None = None, ca: Path | None = None) -> B
     """The one asked for, else the one in `hub.toml`, else the managed one."""
     password = os.environ.get(PASSWORD_VARIABLE)
     own, managed = read_settings(data).broker, read_managed_broker(data)
-    local = managed and BrokerSettings(
-        "127.0.0.1",
-        managed.local_port,
-        username=username(_HUB_LOGIN, Role.HUB),
-        password=managed.hub_password,
-    )
+    local = None
+    if managed:
+        login = username(_HUB_LOGIN, Role.HUB)
+        local = BrokerSettings("127.0.0.1", managed.local_port, username=login, password=managed.hub_password)
     if url:
         asked = BrokerSettings.from_url(url, password=password, ca=ca)
         is_local = local and not asked.username and asked.url.replace("localhost", local.host) == local.url

@@ -86,13 +86,14 @@ class Plan:
             edit, note = first, f"{note}, which is kept"
         elif first is not edit:
             known = {key: value for key, value in vars(first).items() if value is not None}
-            edit = dataclasses.replace(edit, **known | {"data": first.data | edit.data})
+            known["data"] = first.data | edit.data
+            edit = dataclasses.replace(edit, **known)
             self._said[row.place] = first_source, edit
         self._names[row.place] = edit.name or self._names.get(row.place, row.place)
         if row.photo:
             self._used.add(os.path.normpath(row.photo.absolute()))
         self._steps.append(
-            Entry(source, row.place, edit, row.photo and partial(self._read, row.photo), note=note)
+            Entry(source, row.place, edit, partial(self._read, row.photo) if row.photo else None, note=note)
         )
 
     def _add_source(self, path: Path) -> None:

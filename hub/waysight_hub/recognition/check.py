@@ -75,7 +75,7 @@ def check_places(catalogue: Catalogue, index: Index, progress: Progress = no_pro
         except NotFoundError:
             return None
         spot = position_of(places[photo.place].lat, places[photo.place].lon)
-        capture = Capture(fix=spot and Fix(spot.lat, spot.lon, _USUAL_ACCURACY_M))
+        capture = Capture(fix=Fix(spot.lat, spot.lon, _USUAL_ACCURACY_M) if spot else None)
         payload = waysight.encode(grey, capture, model=index.model)
         return _Trial(photo, _outline(grey), index.recognize(payload, own_ids[photo.place]))
 

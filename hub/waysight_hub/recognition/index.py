@@ -95,11 +95,11 @@ class Index:
             .where(photos.c.place_id.in_(changed), schema.places.c.enabled)
         )
         wanted: dict[str, _Contents] = defaultdict(_Contents)
-        for photo_id, place_id, lat, lon, heading_deg, described in db.execute(query):
-            if described is None:
+        for row in db.execute(query):
+            if row.photo_id is None:
                 self.lacks_descriptions = True
             else:
-                wanted[place_id].references[photo_id] = Viewpoint(position_of(lat, lon), heading_deg)
+                wanted[row.place_id].references[row.id] = Viewpoint(position_of(row.lat, row.lon), row.heading_deg)
         marked = select(mistakes.c.id, mistakes.c.place_id).where(mistakes.c.place_id.in_(changed))
         for mistake_id, place_id in db.execute(marked):
             if place_id in wanted:

@@ -115,8 +115,8 @@ class MqttFace:
             elif not message.retained and not self._closing:
                 # The will of an earlier connection, which the broker has only now given up on.
                 self.retain(message.topic, ONLINE)
-        # A retained request would be obeyed again at every start, and an empty one only clears it.
-        elif message.topic.startswith(self._request_topics) and message.payload and not message.retained:
+        # A retained request would be obeyed again at every start.
+        elif message.topic.startswith(self._request_topics) and not message.retained:
             self._requests.submit(address.leaf.removeprefix("request/"), message.payload)
 
     def _receive_from_device(self, address: Address, message: Message) -> None:

@@ -1,0 +1,1 @@
+"""Other recognisers, to measure against."""

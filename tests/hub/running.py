@@ -1,0 +1,110 @@
+"""The hub's command, in this process and as a server in its own."""
+
+import json
+import re
+import subprocess
+import sys
+import threading
+from dataclasses import dataclass
+
+import httpx
+from typer.testing import CliRunner
+
+from tests.support.network import wait_until
+from tests.support.observer import Observer
+from tests.support.site import STARTING_S
+from waysight.query import peek_query_id
+from waysight_hub.cli import app
+from waysight_io.broker import BrokerSettings
+
+
+@dataclass
+class Commands:
+    """A `WaysightError`, which the real command would print, is raised."""
+
+    data: object
+
+    def __call__(self, *arguments, status=0):
+        outcome = CliRunner().invoke(app, [*map(str, arguments), "--data", str(self.data)], catch_exceptions=False)
+        assert outcome.exit_code == status, outcome.output
+        return outcome.stdout
+
+    def json(self, *arguments):
+        return [json.loads(line) for line in self(*arguments, "--json").splitlines()]
+
+    def places(self):
+        return {place["id"]: place for place in self.json("places", "list")}
+
+    def recognized(self, *sources):
+        """The place that each photo matches, or why it matches none."""
+        return [verdict(result) for result in self.json("recognize", *sources)]
+
+
+def verdict(result):
+    return result["place"]["id"] if result["place"] else result["reason"]
+
+
+class Server:
+    """`waysight-hub serve`. Its output goes through a pipe, which a limit on files' sizes does not touch."""
+
+    def __init__(self, data, *options, wrapper=(), environment=None):
+        self.data, self.lines = data, []
+        command = [*wrapper, sys.executable, "-m", "waysight_hub", "serve", "--data", data, "--http", "127.0.0.1:0"]
+        self.process = subprocess.Popen(
+            [*command, *options], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment
+        )
+        threading.Thread(target=self.lines.extend, args=[self.process.stdout], daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        print(self.log[-3000:])
+
+    @property
+    def log(self):
+        return "".join(self.lines)
+
+    def ready(self):
+        def announcement():
+            assert self.process.poll() is None, self.log
+            return re.search(r"Answering on (\S+) and (\S+)", self.log)
+
+        broker_url, self.http_url = wait_until(announcement, STARTING_S, "the hub").groups()
+        self.broker = BrokerSettings.from_url(broker_url)
+        return self
+
+    def http(self):
+        headers = {"authorization": f"Bearer {Commands(self.data)('token').strip()}"}
+        return httpx.Client(base_url=self.http_url, headers=headers, timeout=120, trust_env=False)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Device(Observer):
+    def __init__(self, settings, name="van"):
+        super().__init__(settings, f"waysight/device/{name}/result")
+        self.name = name
+
+    def send(self, payload, qos=1):
+        assert self.publish(f"waysight/device/{self.name}/query", payload, qos=qos)
+
+    def ask(self, payload):
+        heard, query_id = len(self.messages), peek_query_id(payload)
+        self.send(payload)
+
+        def answers():
+            results = (json.loads(message.payload) for message in self.messages[heard:])
+            return [result for result in results if result.get("query_id") == query_id]
+
+        return wait_until(answers, what="a result")[0]
+
+
+def request(operator, action, **fields):
+    """`operator` hears the hub's responses."""
+    heard = len(operator.payloads(f"response/{action}"))
+    operator.publish(f"waysight/hub/main/request/{action}", json.dumps(fields))
+    return wait_until(lambda: operator.objects(f"response/{action}")[heard:], what="a response")[0]
