@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Engine, Table, exc, inspect, select, text
 
 from waysight.errors import WaysightError
 from waysight_hub.catalogue import schema, sqlite
+from waysight_hub.catalogue.placements import place_photos
 from waysight_hub.errors import NotFoundError, StorageError
 
 _SELECT_REVISION = select(schema.counter.c.revision)
@@ -67,6 +68,7 @@ class Catalogue:
             change = Change(db)
             yield change
             if change.touched:
+                place_photos(db, change.touched)
                 revision, log = revision_of(db), schema.changes
                 db.execute(log.delete().where(log.c.place_id.in_(change.touched)))
                 db.execute(log.insert(), [{"place_id": key, "revision": revision} for key in change.touched])

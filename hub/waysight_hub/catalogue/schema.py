@@ -89,6 +89,9 @@ photos = Table(
     sqlite_autoincrement=True,
 )
 
+# Derived: `Catalogue.change` keeps it in step with the places and photos.
+placements = Table("placements", metadata, _of_photo(), _required("key", BigInteger, index=True))
+
 photo_files = Table("photo_files", metadata, _of_photo(), _required("jpeg", LargeBinary))
 
 descriptions = Table(

@@ -128,6 +128,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("photo_id", "model_id", name=op.f("pk_descriptions")),
     )
     op.create_table(
+        "placements",
+        sa.Column("photo_id", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["photo_id"], ["photos.id"], name=op.f("fk_placements_photo_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("photo_id", name=op.f("pk_placements")),
+    )
+    op.create_index(op.f("ix_placements_key"), "placements", ["key"], unique=False)
+    op.create_table(
         "photo_files",
         sa.Column("photo_id", sa.BigInteger(), nullable=False),
         sa.Column("jpeg", sa.LargeBinary(), nullable=False),
