@@ -16,6 +16,9 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
 )
+from sqlalchemy.engine.default import DefaultExecutionContext
+
+from waysight_hub.review.cells import cell_of_result
 
 REVISION = "0001"
 
@@ -41,12 +44,32 @@ def _of_place() -> Column[str]:
     return _required("place_id", Text, ForeignKey("places.id", ondelete="CASCADE"), index=True)
 
 
+def _of_sighting() -> Column[int]:
+    key_type = BigInteger().with_variant(Integer, "sqlite")
+    return Column("sighting_id", key_type, ForeignKey("sightings.id", ondelete="CASCADE"), primary_key=True)
+
+
+def _decided_by() -> Column[int]:
+    return Column("decision_id", BigInteger, ForeignKey("decisions.id", ondelete="SET NULL"))
+
+
+def _cell(context: DefaultExecutionContext) -> str | None:
+    row = context.get_current_parameters()  # type: ignore[no-untyped-call]
+    return cell_of_result(row["status"], row["device"], row.get("lat"), row.get("lon"))
+
+
 def _of_photo() -> Column[int]:
     return Column("photo_id", BigInteger, ForeignKey("photos.id", ondelete="CASCADE"), primary_key=True)
 
 
 # One row. Every change begins by raising it, so changes are numbered in the order that they commit.
-counter = Table("counter", metadata, _required("revision", BigInteger))
+counter = Table(
+    "counter",
+    metadata,
+    _required("revision", BigInteger),
+    _required("places", BigInteger, server_default="0"),
+    _required("photos", BigInteger, server_default="0"),
+)
 
 # The revision at which each place, deleted ones too, last changed. Running hubs follow it.
 changes = Table(
@@ -54,6 +77,7 @@ changes = Table(
     metadata,
     Column("place_id", Text, primary_key=True),
     _required("revision", BigInteger, index=True),
+    Column("photos", Integer),  # How many it had then; null once it is deleted.
 )
 
 places = Table(
@@ -67,10 +91,19 @@ places = Table(
     Column("range_m", Double),
     _required("data", Text),
     _required("enabled", Boolean),
+    Index(None, "lat", "lon"),
 )
 
 # The ids of merged places, so that importing the same files again does not undo a merge.
 aliases = Table("aliases", metadata, Column("id", Text, primary_key=True), _of_place())
+
+# Derived: ids and names case-folded, for search and import.
+spellings = Table(
+    "spellings",
+    metadata,
+    Column("folded", Text, primary_key=True),
+    Column("place_id", Text, ForeignKey("places.id", ondelete="CASCADE"), primary_key=True, index=True),
+)
 
 photos = Table(
     "photos",
@@ -102,6 +135,11 @@ descriptions = Table(
     _required("content", LargeBinary),
 )
 
+# Every photo up to this id has a description for the model.
+described = Table(
+    "described", metadata, Column("model_id", Text, primary_key=True), _required("through_photo", BigInteger)
+)
+
 models = Table(
     "models",
     metadata,
@@ -131,6 +169,17 @@ mistakes = Table(
     sqlite_autoincrement=True,
 )
 
+# What an operator settled in review. `effects` is what undoing it must take back.
+decisions = Table(
+    "decisions",
+    metadata,
+    _serial_id(),
+    _required("time_s", Double),
+    _required("summary", Text),
+    _required("effects", Text),
+    sqlite_autoincrement=True,
+)
+
 sightings = Table(
     "sightings",
     metadata,
@@ -149,7 +198,10 @@ sightings = Table(
     Column("lon", Double),
     Column("accuracy_m", Double),
     Column("mistake_id", BigInteger, ForeignKey("mistakes.id", ondelete="SET NULL"), index=True),
+    Column("cell", Text, default=_cell),
+    _decided_by(),
     UniqueConstraint("device", "query_id"),
+    Index(None, "decision_id", "cell", "status"),
     Index(None, "device", "time_s"),
     sqlite_autoincrement=True,
 )
@@ -158,14 +210,67 @@ sightings = Table(
 sighting_details = Table(
     "sighting_details",
     metadata,
-    Column(
-        "sighting_id",
-        BigInteger().with_variant(Integer, "sqlite"),
-        ForeignKey("sightings.id", ondelete="CASCADE"),
-        primary_key=True,
-    ),
+    _of_sighting(),
     _required("result", Text),
     _required("payload", LargeBinary),
+)
+
+# The frames behind doubtful results, from devices that let pictures leave.
+views = Table(
+    "views",
+    metadata,
+    _of_sighting(),
+    _required("device", Text),
+    _required("received_s", Double, index=True),
+    _required("jpeg", LargeBinary),
+    Index(None, "device", "received_s"),
+)
+
+ignored_cells = Table(
+    "ignored_cells",
+    metadata,
+    Column("cell", Text, primary_key=True),
+    Column("decision_id", BigInteger, ForeignKey("decisions.id", ondelete="CASCADE"), primary_key=True),
+)
+
+# A decided one stays, so that a photo sent again does not bring it back.
+enrolments = Table(
+    "enrolments",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("device", Text),
+    _required("name", Text),
+    _required("expected", Integer),
+    _required("received_s", Double),
+    _decided_by(),
+    Index(None, "decision_id", "device"),
+)
+
+enrolment_photos = Table(
+    "enrolment_photos",
+    metadata,
+    Column("enrolment_id", Text, ForeignKey("enrolments.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("lat", Double),
+    Column("lon", Double),
+    Column("heading_deg", Double),
+    _required("jpeg", LargeBinary),
+)
+
+# The last check of each place, as of `revision`.
+ratings = Table(
+    "ratings",
+    metadata,
+    Column("place_id", Text, ForeignKey("places.id", ondelete="CASCADE"), primary_key=True),
+    _required("revision", BigInteger),
+    _required("rated_s", Double),
+    _required("rating", Text, index=True),
+    _required("findings", Text),
+)
+
+# Browsers that are logged in to the console.
+sessions = Table(
+    "sessions", metadata, Column("digest", Text, primary_key=True), _required("expires_s", Double)
 )
 
 devices = Table(

@@ -1,0 +1,1 @@
+"""What waits for an operator: doubtful results, the pictures behind them, and field enrolments."""
