@@ -47,9 +47,7 @@ class Doctor:
         )
         self._settings, self._timeout_s, self._rig = settings, timeout_s, Rig(settings)
         self._models = ModelStore(settings.method)
-        self._link = HubLink(
-            settings.broker.connection(), settings.broker.topics(), settings.id, self._models
-        )
+        self._link = HubLink(settings.broker, settings.id, self._models)
 
     def examine(self) -> Iterator[Finding]:
         checks: dict[str, Callable[[], str]] = {

@@ -37,8 +37,7 @@ def replay(
     models = ModelStore(settings.method)
     if model_file:
         models.current = Model.load(model_file)
-    broker = settings.broker
-    with HubLink(broker.connection(), broker.topics(), settings.id, None if model_file else models) as link:
+    with HubLink(settings.broker, settings.id, None if model_file else models) as link:
         link.wait_for_hub(timeout_s)
         for source in sources:
             if source.suffix.lower() in _VIDEO_SUFFIXES:

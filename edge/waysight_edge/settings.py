@@ -119,6 +119,23 @@ class DataSection(Section, frozen=True):
 
 class PrivacySection(Section, frozen=True):
     snapshots: bool = False
+    views_per_hour: Annotated[int, Meta(ge=0, le=3600)] = 30
+    enrolments: bool = True
+
+
+class PackSection(Section, frozen=True):
+    file: str | None = None
+    use: Literal["offline", "always"] = "offline"
+
+    def __post_init__(self) -> None:
+        if self.use == "always" and not self.file:
+            raise WaysightError('use = "always" needs a file, which `waysight-hub pack` makes')
+        if self.file and ("\0" in self.file or not self.file.startswith("/")):
+            raise WaysightError('file must be a whole path, such as "/var/lib/waysight-edge/city.pack"')
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.file) if self.file else None
 
 
 class StorageSection(Section, frozen=True):
@@ -134,7 +151,7 @@ class SimulationSection(Section, frozen=True):
 
 class Settings(Section, frozen=True, kw_only=True):
     id: str
-    broker: BrokerSection
+    broker: BrokerSection | None = None
     profile: ProfileName = ProfileName.VEHICLE
     method: Method = Method.DEFAULT
     steering: Steering | None = None
@@ -147,11 +164,16 @@ class Settings(Section, frozen=True, kw_only=True):
     visits: VisitsSection = field(default_factory=VisitsSection)
     data: DataSection = field(default_factory=DataSection)
     privacy: PrivacySection = field(default_factory=PrivacySection)
+    pack: PackSection = field(default_factory=PackSection)
     storage: StorageSection = field(default_factory=StorageSection)
     simulation: SimulationSection = field(default_factory=SimulationSection)
 
     def __post_init__(self) -> None:
         check_name(self.id, "id")
+        if self.broker is None and self.pack.use != "always":
+            raise WaysightError(
+                'broker: missing; add a [broker] with its url, or a [pack] with its file and use = "always"'
+            )
 
     @property
     def traits(self) -> Profile:

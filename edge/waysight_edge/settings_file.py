@@ -3,8 +3,9 @@
 import difflib
 import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from msgspec import inspect
@@ -18,6 +19,8 @@ SYSTEM_FILE = Path("/etc/waysight/edge.toml")
 MAX_FILE_BYTES = 1_000_000
 # Notepad adds ".txt", and Windows then hides it.
 _BOOT_NAMES = ("waysight-edge.toml", "waysight-edge.toml.txt")
+
+Table = dict[str, Any]
 
 
 def find_settings(boot_folder: Path = BOOT_FOLDER, system_file: Path = SYSTEM_FILE) -> Path:
@@ -45,7 +48,40 @@ def parse_settings(text: str) -> Settings:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise WaysightError(_syntax_message(str(error), text)) from None
-    return _convert_table(table, inspect.type_info(Settings), "")  # type: ignore[no-any-return]
+    except RecursionError:
+        raise WaysightError("its lists or tables are nested too deeply") from None
+    return settings_from(table)
+
+
+def settings_from(*tables: Table) -> Settings:
+    """Each table's keys take the place of those before it."""
+    merged: Table = {}
+    for table in tables:
+        for name, value in table.items():
+            both_sections = isinstance(value, dict) and isinstance(merged.get(name), dict)
+            merged[name] = merged[name] | value if both_sections else value
+    return _convert_table(merged, inspect.type_info(Settings), "")  # type: ignore[no-any-return]
+
+
+def as_table(settings: msgspec.Struct) -> Table:
+    return {
+        name: as_table(value) if isinstance(value, msgspec.Struct) else msgspec.to_builtins(value)
+        for name, value in msgspec.structs.asdict(settings).items()
+        if value is not None
+    }
+
+
+def parse_assignment(text: str) -> Table:
+    """Read `frames.min_interval_s=1` from a command line, where text needs no quotes."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals or not re.fullmatch(r"\w+(\.\w+)?", key):
+        raise WaysightError(f"{text[:100]!r} must be KEY=VALUE, such as visits.enter_matches=3")
+    try:
+        parsed = tomllib.loads(f"value = {value}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        parsed = value
+    section, _, name = key.rpartition(".")
+    return {section: {name: parsed}} if section else {name: parsed}
 
 
 def _syntax_message(error: str, text: str) -> str:
@@ -66,7 +102,7 @@ def _syntax_message(error: str, text: str) -> str:
     return f"{key[1] + ': ' if key else ''}{error}; {fix}"
 
 
-def _convert_table(table: dict[str, Any], shape: Any, prefix: str) -> Any:
+def _convert_table(table: Table, shape: Any, prefix: str) -> Any:
     fields = {field.name: field for field in shape.fields}
     annotations = {field.name: field.type for field in msgspec.structs.fields(shape.cls)}
     values = {}
@@ -74,6 +110,7 @@ def _convert_table(table: dict[str, Any], shape: Any, prefix: str) -> Any:
         if name not in fields:
             raise WaysightError(f"{prefix}{name}: no such setting; {_suggestion(name, list(fields))}")
         kind = fields[name].type
+        kind = kind.types[0] if isinstance(kind, inspect.UnionType) else kind
         if isinstance(kind, inspect.StructType) and isinstance(value, dict):
             values[name] = _convert_table(value, kind, f"{name}.")
             continue
@@ -93,18 +130,22 @@ def _convert_table(table: dict[str, Any], shape: Any, prefix: str) -> Any:
 def _suggestion(name: str, siblings: list[str]) -> str:
     if close := difflib.get_close_matches(name.lower(), siblings, n=1, cutoff=0.7):
         return f"did you mean {close[0]}?"
-    for field in msgspec.structs.fields(Settings):
-        if field.name == name:
-            return "move it above the first [section]"
-        if name in getattr(field.type, "__struct_fields__", ()):
-            return f"move it under [{field.name}]"
+    for section, key in all_keys():
+        if key == name:
+            return f"move it under [{section}]" if section else "move it above the first [section]"
     return f"the settings here are {', '.join(siblings)}"
+
+
+def all_keys() -> Iterator[tuple[str | None, str]]:
+    """Every setting, as its section and its name."""
+    for field in msgspec.structs.fields(Settings):
+        kind = next(iter(get_args(field.type)), field.type)
+        names = getattr(kind, "__struct_fields__", None)
+        yield from ((field.name, name) for name in names) if names else [(None, field.name)]
 
 
 def _describe(kind: inspect.Type) -> str:
     match kind:
-        case inspect.UnionType(types=(first, *_)):
-            return _describe(first)
         case inspect.LiteralType(values=values):
             return f"one of {', '.join(msgspec.json.encode(value).decode() for value in values)}"
         case inspect.EnumType(cls=options):

@@ -53,6 +53,8 @@ class Health(Struct, frozen=True, kw_only=True):
     spooled: int = 0
     dropped: int = 0
     bytes_today: int = 0
+    answered_by: Literal["hub", "pack"] | None = None
+    enrolments_waiting: int = 0
 
 
 class Info(Struct, frozen=True, kw_only=True):
@@ -65,6 +67,8 @@ class Info(Struct, frozen=True, kw_only=True):
     instance: str
     """Random for each start of the daemon: two live ones under one id are a copied card."""
     sensors: dict[str, str | None] = field(default_factory=dict)
+    pack: str | None = None
+    """The name of the pack's file, while one is open."""
 
 
 class Response(Struct, frozen=True, kw_only=True):

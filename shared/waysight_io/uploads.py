@@ -8,6 +8,7 @@ from waysight.geo import Fix
 
 VIEW, ENROLMENT, RECEIPT = "upload/view", "upload/enrolment", "receipt"
 MAX_ENROLLED_PHOTOS = 12
+LONG_SIDE_PX = 640
 
 
 class View(Struct, frozen=True, kw_only=True):

@@ -1,6 +1,8 @@
 import contextlib
 import sqlite3
 
+import msgspec
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,17 +12,29 @@ from waysight.results import Reason, Result, Status
 from waysight_edge.clock import BOOT_ID, Clock
 from waysight_edge.daemon.memory import DataBudget, Memory
 from waysight_edge.delivery.courier import Courier
+from waysight_edge.delivery.outbox import EnrolmentSender, Outbox
 from waysight_edge.delivery.spool import FILE_NAME, Entry, Spool
+from waysight_edge.delivery.views import ViewUploader
+from waysight_edge.pictures import from_jpeg
+from waysight_edge.pipeline.chooser import View
 from waysight_edge.pipeline.core import Question
+from waysight_edge.sensors.base import Frame
+from waysight_edge.settings_file import parse_settings
+from waysight_io import uploads
 
 MEGABYTE = 1_000_000
+PICTURE = np.full((960, 1280), 200, np.uint8)
 
 
 class Wire:
     hub_online = True
 
     def __init__(self):
-        self.sent = []
+        self.sent, self.uploads = [], []
+
+    def publish(self, leaf, payload):
+        kind = {uploads.VIEW: uploads.View, uploads.ENROLMENT: uploads.EnrolmentPhoto}[leaf]
+        self.uploads.append(msgspec.msgpack.decode(payload, type=kind))
 
     def send_query(self, payload):
         self.sent.append(unpack(payload).capture)
@@ -31,7 +45,7 @@ def question(time_s=0.0, /, **fields):
     query = Query(
         capture=capture, model_id="0" * 16, method=Method.DEFAULT, frame_fault=None, body=bytes(3000)
     )
-    return Question(capture.query_id, time_s, pack(query))
+    return Question(View(Frame(PICTURE, time_s)), PICTURE, capture, query.model_id, pack(query))
 
 
 def entry(name, payload=bytes(3000)):
@@ -160,3 +174,68 @@ def test_the_budget_survives_a_restart_and_a_wild_clock_and_renews_at_midnight(t
     assert budget.spent
     budget.count(200, noon, 43_201)
     assert budget.allows_backlog
+
+
+def upload_views(toml, seconds, status=Status.UNKNOWN, affordable=True):
+    wire = Wire()
+    uploader = ViewUploader(parse_settings(f'id = "a"\nbroker.url = "mqtt://hub"\n{toml}'), wire)
+    for second in range(seconds):
+        uploader.hold(asked := question(second))
+        uploader.hear(Result(query_id=asked.query_id, status=status, bytes=0), second, affordable)
+    return wire.uploads
+
+
+def test_views_leave_only_when_allowed_wanted_and_affordable():
+    allowed = "privacy.snapshots = true\n"
+    assert upload_views("", 10) == []
+    assert upload_views(allowed + "privacy.views_per_hour = 0", 10) == []
+    assert upload_views(allowed, 10, Status.MATCH) == upload_views(allowed, 10, affordable=False) == []
+    assert len(upload_views(allowed, 10, Status.AMBIGUOUS)) == 5
+
+
+def test_views_keep_to_their_rate_and_hide_ignored_regions():
+    views = upload_views("privacy.snapshots = true\ncamera.ignore = [[0, 0.5, 1, 1]]", 3610)
+    assert len(views) == 5 + 30
+    picture = from_jpeg(views[0].jpeg)
+    assert picture.shape == (480, 640)
+    assert picture[240:].max() < 5 < picture[:240].min()
+
+
+def enrolment(name, count=2):
+    return [
+        uploads.EnrolmentPhoto(enrolment_id=name, name=name.title(), number=number, count=count, jpeg=b"jpeg")
+        for number in range(count)
+    ]
+
+
+def test_an_enrolments_photos_are_resent_until_their_receipts_come_even_across_a_restart(tmp_path):
+    wire, photos = Wire(), enrolment("bakery")
+    Outbox(tmp_path).add(photos)
+    sender = EnrolmentSender(Outbox(tmp_path), wire)
+    sender.advance(0, affordable=False)
+    for second in range(1, 40):
+        sender.advance(second, affordable=True)
+        sender.hear(uploads.Receipt(enrolment_id="bakery", number=1), second)
+    assert wire.uploads == [photos[0]] * 3
+    sender.hear(uploads.Receipt(enrolment_id="bakery", number=0), 40)
+
+    sender = EnrolmentSender(outbox := Outbox(tmp_path), wire)
+    sender.advance(41, affordable=True)
+    sender.hear(uploads.Receipt(enrolment_id="bakery", number=1), 41)
+    sender.advance(42, affordable=True)
+    assert (wire.uploads[3:], outbox.waiting()) == ([photos[1]], [])
+
+
+def test_a_refused_or_damaged_enrolment_is_kept_and_holds_up_no_other(tmp_path):
+    wire, outbox = Wire(), Outbox(tmp_path)
+    for name in ("a", "b", "c"):
+        outbox.add(enrolment(name))
+    (tmp_path / "enrolments" / "b" / "00.photo").write_bytes(b"\xc1")
+    sender = EnrolmentSender(outbox, wire)
+    sender.advance(0, affordable=True)
+    sender.hear(uploads.Receipt(enrolment_id="a", number=0, error="too many"), 0)
+    sender.advance(1, affordable=True)
+    assert [photo.name for photo in wire.uploads] == ["A", "C"]
+    assert outbox.refusals()[0] == "A: too many"
+    assert "damaged" in outbox.refusals()[1]
+    assert len(list(tmp_path.glob("enrolments/*.refused/*.photo"))) == 4

@@ -2,22 +2,24 @@ import contextlib
 import re
 from pathlib import Path
 
-import msgspec
 import pytest
 import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
 from waysight.errors import WaysightError
-from waysight_edge.settings import Settings
-from waysight_edge.settings_file import find_settings, load_settings, parse_settings
+from waysight_edge.settings_file import (
+    all_keys,
+    as_table,
+    find_settings,
+    load_settings,
+    parse_assignment,
+    parse_settings,
+    settings_from,
+)
 
 MINIMAL = 'id = "van-1"\n[broker]\nurl = "mqtt://hub"\nusername = "van-1"\npassword = "secret"\n'
-KEYS = [
-    (field.name, name)
-    for field in msgspec.structs.fields(Settings)
-    for name in getattr(field.type, "__struct_fields__", [None])
-]
+KEYS = list(all_keys())
 MANUAL = (Path(__file__).parents[2] / "docs" / "edge-settings.md").read_text()
 
 
@@ -42,6 +44,11 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "edge-settings.md").read_text()
         (MINIMAL.replace("van-1", "van/#", 1), "id 'van/#' must be"),
         (MINIMAL.replace("mqtt://", "mqtt:secret@"), "[broker] the broker's URL must be"),
         ('id = "a"', "broker: missing"),
+        ('id = "a"\npack.file = "/a.pack"', "broker: missing"),
+        ('id = "a"\npack.use = "always"', '[pack] use = "always" needs a file'),
+        (MINIMAL + '[pack]\nfile = "a.pack"', "[pack] file must be a whole path"),
+        ('url = "mqtt://hub"', "move it under [broker]"),
+        pytest.param("id = " + "[" * 5000, "nested too deeply", id="deep"),
     ],
 )
 def test_a_mistake_is_reported_with_its_key_and_fix_but_no_password(text, message):
@@ -72,9 +79,19 @@ def test_utf16_is_named_as_the_cause(tmp_path):
 def test_any_value_of_any_key_is_taken_or_refused_in_words(key, value):
     table = {"id": "a", "broker": {"url": "mqtts://hub"}}
     section, name = key
-    table[section] = table.get(section, {}) | {name: value} if name else value
+    (table.setdefault(section, {}) if section else table)[name] = value
     with contextlib.suppress(WaysightError):
-        assert parse_settings(tomli_w.dumps(table)).id
+        settings = parse_settings(tomli_w.dumps(table))
+        assert settings_from(as_table(settings)) == settings
+
+
+def test_assignments_replace_single_keys():
+    given = ["profile=kiosk", "camera.fps = 5", "camera.ignore=[[0, 0, 1, 0.5]]", "broker.prefix=fleet"]
+    settings = settings_from(as_table(parse_settings(MINIMAL)), *map(parse_assignment, given))
+    assert (settings.profile, settings.camera.fps, settings.camera.ignore) == ("kiosk", 5, ((0, 0, 1, 0.5),))
+    assert (settings.broker.prefix, settings.broker.password) == ("fleet", "secret")
+    with pytest.raises(WaysightError, match="KEY=VALUE"):
+        parse_assignment("kiosk")
 
 
 @given(st.text())

@@ -6,7 +6,8 @@ import secrets
 
 import msgspec
 
-from waysight_io.broker import BrokerClient, Message
+from waysight_edge.delivery.link import Link
+from waysight_io.broker import Message
 from waysight_io.messages import Info
 
 _BACK_OFF_S = (30, 60)
@@ -16,9 +17,9 @@ _FORGIVEN_AFTER_S = 300
 class Identity:
     """The broker lets one client hold an id, so two would throw each other off every second."""
 
-    def __init__(self, client: BrokerClient) -> None:
+    def __init__(self, link: Link) -> None:
         self.instance = secrets.token_hex(6)
-        self._client = client
+        self._link = link
         self._claimed = False
         self._rival_seen_s = -math.inf
 
@@ -32,12 +33,12 @@ class Identity:
             self._claimed = True
         elif self._claimed:
             self._rival_seen_s = now_s
-            self._client.set_reconnect_delay(random.randint(*_BACK_OFF_S))
+            self._link.set_reconnect_delay(random.randint(*_BACK_OFF_S))
 
     def problem(self, now_s: float) -> str | None:
         if now_s - self._rival_seen_s < _FORGIVEN_AFTER_S:
             return "another device uses this id; give each its own settings with `waysight-hub device add`"
         if self._rival_seen_s > -math.inf:
             self._rival_seen_s = -math.inf
-            self._client.set_reconnect_delay(None)
+            self._link.set_reconnect_delay(None)
         return None

@@ -8,16 +8,20 @@ from importlib.metadata import version
 
 from waysight.results import Result
 from waysight_edge.clock import Clock, iso_time
+from waysight_edge.daemon.answers import Answers
+from waysight_edge.daemon.companion import Companion
 from waysight_edge.daemon.identity import Identity
 from waysight_edge.daemon.memory import DataBudget, Memory
 from waysight_edge.daemon.reporter import Reporter
 from waysight_edge.daemon.requests import Requests
 from waysight_edge.delivery.courier import REFUSALS, Courier
-from waysight_edge.delivery.link import Connection, HubLink, Incoming
+from waysight_edge.delivery.link import Connection, HubLink, Incoming, Link
 from waysight_edge.delivery.models import ModelStore
+from waysight_edge.delivery.outbox import EnrolmentSender, Outbox
 from waysight_edge.delivery.spool import Spool
+from waysight_edge.delivery.views import ViewUploader
 from waysight_edge.pipeline.chooser import PICTURE_REMEDIES, View
-from waysight_edge.pipeline.core import Pipeline
+from waysight_edge.pipeline.core import Pipeline, Question
 from waysight_edge.sensors.base import Frame
 from waysight_edge.sensors.camera_feed import CameraFeed
 from waysight_edge.sensors.rig import Rig
@@ -25,16 +29,18 @@ from waysight_edge.settings import Settings
 from waysight_io.broker import Message
 from waysight_io.messages import Health, Info
 from waysight_io.service import Watchdog, notify_ready, notify_stopping
+from waysight_io.uploads import Receipt
 
 _CHECK_INTERVAL_S = 1.0
 _RESTING_FRAME_S = 0.5
 _UNUSABLE_AFTER_S = 10.0
-_FATAL_PARTS = {"camera", "identity", "hub", "model"}
+_FATAL_PARTS = {"camera", "identity"}
+_FATAL_WITHOUT_A_PACK = {"hub", "model"}
 
 
 class Daemon:
-    def __init__(self, settings: Settings, rig: Rig) -> None:
-        self._settings, self._rig = settings, rig
+    def __init__(self, settings: Settings, rig: Rig, companion: Companion | None = None) -> None:
+        self._settings, self._rig, self._companion = settings, rig, companion or Companion()
         self._version = version("waysight")
         self._started_s = self._usable_s = time.monotonic()
         self._checked_s = -math.inf
@@ -45,18 +51,23 @@ class Daemon:
         self._budget = DataBudget(settings.data.daily_mb * 1e6, self._memory, self._started_s)
         self._models = ModelStore(settings.method, settings.state_dir)
         self._spool = Spool(settings.state_dir, round(settings.data.spool_mb * 1e6))
+        self._outbox = Outbox(settings.state_dir)
         broker = settings.broker
-        self._link = HubLink(broker.connection(), broker.topics(), settings.id, self._models, resident=True)
+        self._link = HubLink(broker, settings.id, self._models, resident=True) if broker else Link()
         self._courier = Courier(self._link, self._spool)
+        self._views = ViewUploader(settings, self._link)
+        self._enrolments = EnrolmentSender(self._outbox, self._link)
         self._pipeline = Pipeline(settings, self._models.current, self._clock)
+        self._answers = Answers(settings, self._link, self._courier, self._budget, self._pipeline)
         self._requests = Requests(settings, self._link, self._memory, self._pipeline)
         self._reporter = Reporter(self._link, settings.runtime_dir)
-        self._identity = Identity(self._link.client)
+        self._identity = Identity(self._link)
         self.camera = CameraFeed(rig.open_camera, settings.camera, on_frame=self._link.wake)
 
     def run(self, stop: threading.Event) -> None:
         self._pipeline.warm_up()
         with contextlib.ExitStack() as running:
+            running.callback(self._answers.slot.close)
             for worker in self._rig.workers:
                 running.enter_context(worker)
             running.enter_context(self._link)
@@ -76,7 +87,7 @@ class Daemon:
             self._pipeline.chooser.forget()
         self._obstacle = self._find_obstacle(now_s)
         self._pipeline.obstruct(self._obstacle, now_s)
-        if (frame := self.camera.take()) and self._obstacle in (None, "hub_offline"):
+        if frame := self.camera.take():
             self._see(frame, now_s)
         self._report_visits(now_s)
         if now_s - self._checked_s >= _CHECK_INTERVAL_S:
@@ -87,50 +98,66 @@ class Daemon:
         match incoming:
             case Result():
                 self._courier.settle(incoming, now_s)
-                self._pipeline.hear(incoming)
-                self._requests.hear(incoming)
+                self._views.hear(incoming, now_s, self._budget.allows_backlog)
+                self._hear(incoming, now_s)
                 if not incoming.historical:
                     self._refusal = _refusal_in(incoming)
+            case Receipt():
+                self._enrolments.hear(incoming, now_s)
+                self._enrolments.advance(now_s, self._may_send_enrolments())
             case Connection(made=True):
                 self._reporter.republish()
             case Message(topic="info"):
                 self._identity.hear_info(incoming, now_s)
                 self._checked_s = -math.inf  # say so before the other device throws this one off
             case Message():
-                self._requests.receive(incoming, now_s, self._obstacle)
+                self._requests.receive(incoming, now_s, self._obstacle, self._budget.spent)
 
     def _see(self, frame: Frame, now_s: float) -> None:
         tracker = self._rig.roll_tracker
         roll_deg = tracker.roll_at(frame.time_s) if tracker else None
         view = View(frame, self._rig.locator.motion_at(frame.time_s), roll_deg)
-        for question in (self._pipeline.see(view), *self._requests.see(view)):
-            if question:
-                self._courier.submit(question, now_s)
-        resting = self._pipeline.chooser.is_resting(frame.time_s)
+        wanted = self._companion.see(view, self._pipeline)
+        if self._obstacle in (None, "hub_offline"):
+            for question in filter(None, (self._pipeline.see(view), *self._requests.see(view), wanted)):
+                self._ask(question, now_s)
+        resting = self._pipeline.chooser.is_resting(frame.time_s) and not self._companion.watching
         self.camera.interval_s = max(1 / self._settings.camera.fps, _RESTING_FRAME_S * resting)
         if tracker:
             tracker.resting = resting
+
+    def _ask(self, question: Question, now_s: float) -> None:
+        self._views.hold(question)
+        self._companion.asked(question)
+        if result := self._answers.ask(question, now_s):
+            self._hear(result, time.monotonic())
+
+    def _hear(self, result: Result, now_s: float) -> None:
+        self._pipeline.hear(result)
+        self._requests.hear(result)
+        self._companion.hear(result, now_s)
 
     def _find_obstacle(self, now_s: float) -> str | None:
         if self._memory.values.paused:
             return "paused"
         if self.camera.problem:
             return "camera_fault"
-        if self._budget.spent:
-            return "budget_spent"
-        return "hub_offline" if self._hub_problem(now_s) else None
-
-    def _hub_problem(self, now_s: float) -> str | None:
-        if not self._link.hub_online:
-            return self._link.client.problem or "no hub is online; start `waysight-hub serve`"
-        if self._courier.hub_is_silent(now_s):
-            return "the hub answers no queries; see its log, and check that id matches broker.username"
-        return None
+        if self._answers.answerer(now_s):
+            return None
+        if self._settings.broker is None:
+            return "pack_fault"
+        return "budget_spent" if self._budget.spent else "hub_offline"
 
     def _report_visits(self, now_s: float) -> None:
-        for event in self._pipeline.advance(now_s):
+        events = self._pipeline.advance(now_s)
+        for event in events:
             self._reporter.event(event)
-        self._reporter.state(self._pipeline.state)
+        state = self._pipeline.state
+        self._reporter.state(state)
+        self._companion.follow(events, state, self._clock, now_s)
+
+    def _may_send_enrolments(self) -> bool:
+        return self._settings.privacy.enrolments and not self._budget.spent
 
     def _check(self, now_s: float) -> None:
         self._checked_s = now_s
@@ -139,6 +166,10 @@ class Daemon:
             self._spool.note_true_clock(self._clock.offset_s)
         self._budget.count(self._link.traffic_bytes, self._clock, now_s)
         self._requests.advance(now_s)
+        self._enrolments.advance(now_s, self._may_send_enrolments())
+        self._answers.slot.refresh()
+        if pack := self._answers.slot.pack:
+            self._models.presume(pack.model)
         if self._memory.values.paused:
             self.camera.stop()
         else:
@@ -146,7 +177,9 @@ class Daemon:
         if self.camera.supervise() and all(worker.alive for worker in self._rig.workers):
             self._watchdog.feed()
         self._reporter.info(self._info())
-        self._reporter.health(self._health(now_s), now_s)
+        health = self._health(now_s)
+        self._reporter.health(health, now_s)
+        self._companion.note_health(health)
 
     def _problems(self, now_s: float) -> dict[str, str]:
         tracker, fault = self._rig.roll_tracker, self._pipeline.chooser.fault
@@ -159,9 +192,10 @@ class Daemon:
             else None,
             "gps": self._rig.locator.problem,
             "accelerometer": tracker.problem if tracker else None,
-            "storage": self._spool.problem,
-            "hub": self._hub_problem(now_s) or self._refusal,
+            "storage": self._spool.problem or self._enrolments.problem,
+            "hub": (self._answers.hub_problem(now_s) or self._refusal) if self._settings.broker else None,
             "model": self._models.problem,
+            "pack": self._answers.slot.problem,
             "identity": self._identity.problem(now_s),
             "budget": "today's data is spent; raise data.daily_mb" if self._budget.spent else None,
         }
@@ -169,8 +203,11 @@ class Daemon:
 
     def _health(self, now_s: float) -> Health:
         problems, motion = self._problems(now_s), self._rig.locator.motion_at(now_s)
+        answerer = self._answers.answerer(now_s)
+        fatal = _FATAL_PARTS if answerer == "pack" else _FATAL_PARTS | _FATAL_WITHOUT_A_PACK
+        is_fault = problems.keys() & fatal or ("pack" in problems and answerer is None)
         return Health(
-            status="fault" if problems.keys() & _FATAL_PARTS else "degraded" if problems else "ok",
+            status="fault" if is_fault else "degraded" if problems else "ok",
             problems=problems,
             time=iso_time(self._clock.unix_s(now_s)),
             clock_trusted=self._clock.trusted,
@@ -181,6 +218,8 @@ class Daemon:
             spooled=len(self._spool),
             dropped=self._spool.dropped,
             bytes_today=self._memory.values.bytes_today,
+            answered_by=answerer,
+            enrolments_waiting=len(self._outbox.waiting()),
         )
 
     def _info(self) -> Info:
@@ -196,6 +235,7 @@ class Daemon:
                 "gps": None if settings.gps_source == "none" else settings.gps_source,
                 "accelerometer": tracker.name if tracker else None,
             },
+            pack=settings.pack.path.name if settings.pack.path and self._answers.slot.pack else None,
         )
 
     def _shut_down(self) -> None:

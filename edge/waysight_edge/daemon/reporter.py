@@ -7,7 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from waysight_edge.delivery.link import HubLink
+from waysight_edge.delivery.courier import MAX_IN_FLIGHT
+from waysight_edge.delivery.link import Link
 from waysight_edge.storage import try_writing
 from waysight_io.messages import Event, Health, Info, State
 from waysight_io.service import notify_status
@@ -21,11 +22,12 @@ _HEALTH_INTERVAL_S = 60.0
 class Reporter:
     """Each retained topic is published when it changes, and again after each connection."""
 
-    def __init__(self, link: HubLink, runtime_dir: Path | None) -> None:
+    def __init__(self, link: Link, runtime_dir: Path | None) -> None:
         self._link, self._runtime_dir = link, runtime_dir
         self._latest: dict[str, State | Health | Info] = {}
         self._problems: dict[str, str] = {}
         self._gist: object = None
+        self._spooled = 0
         self._health_s = -math.inf
 
     def republish(self) -> None:
@@ -50,9 +52,13 @@ class Reporter:
         self._update("info", info)
 
     def health(self, health: Health, now_s: float) -> None:
-        gist = (health.problems, health.paused, health.clock_trusted, health.spooled > 0, health.dropped > 0)
-        if gist == self._gist and now_s - self._health_s < _HEALTH_INTERVAL_S:
+        modes = (health.paused, health.clock_trusted, health.answered_by, health.enrolments_waiting)
+        gist = (health.problems, modes, health.dropped > 0)
+        # A pack's sightings pass through the spool all the time, which is no news.
+        backlog_changed = health.spooled == 0 if self._spooled else health.spooled > MAX_IN_FLIGHT
+        if gist == self._gist and not backlog_changed and now_s - self._health_s < _HEALTH_INTERVAL_S:
             return
+        self._spooled = health.spooled
         for part in self._problems.keys() - health.problems.keys():
             log.info("%s: working", part, extra={"PART": part})
         for part, problem in health.problems.items() - self._problems.items():

@@ -4,15 +4,14 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import msgspec
 
 from waysight.results import TEMPORARY_REASONS, Result
 from waysight_edge.daemon.memory import Memory
-from waysight_edge.delivery.link import HubLink
+from waysight_edge.delivery.link import Link
+from waysight_edge.pictures import outgoing_jpeg
 from waysight_edge.pipeline.chooser import View
 from waysight_edge.pipeline.core import Pipeline, Question
-from waysight_edge.pipeline.scene import region_mask
 from waysight_edge.sensors.base import Grey
 from waysight_edge.settings import Settings
 from waysight_io.broker import Message
@@ -45,13 +44,13 @@ class _Request:
 
 
 class Requests:
-    def __init__(self, settings: Settings, link: HubLink, memory: Memory, pipeline: Pipeline) -> None:
+    def __init__(self, settings: Settings, link: Link, memory: Memory, pipeline: Pipeline) -> None:
         self.restart_wanted = False
         self._settings, self._link, self._memory, self._pipeline = settings, link, memory, pipeline
         self._waiting: list[_Request] = []
         self._responses: dict[str, Response] = {}
 
-    def receive(self, message: Message, now_s: float, obstacle: str | None) -> None:
+    def receive(self, message: Message, now_s: float, obstacle: str | None, budget_spent: bool) -> None:
         action = message.topic.removeprefix("request/")
         if message.retained:  # it would be obeyed again at every connection
             log.warning("ignoring a retained %r request", action)
@@ -68,7 +67,7 @@ class Requests:
             if not any(waiting.key == request.key for waiting in self._waiting):
                 done = Response(transaction=request.transaction, status="ok")
                 self._publish(action, self._responses.get(request.key, done))
-        elif refusal := self._refusal(action, obstacle):
+        elif refusal := self._refusal(action, obstacle, budget_spent):
             self._respond(request, error=refusal)
         else:
             self._act(request)
@@ -101,11 +100,13 @@ class Requests:
         acted_s = self._memory.values.transactions.get(request.key)
         return acted_s is not None and request.received_s - acted_s < _TRANSACTION_MEMORY_S
 
-    def _refusal(self, action: str, obstacle: str | None) -> str | None:
+    def _refusal(self, action: str, obstacle: str | None, budget_spent: bool) -> str | None:
         if action not in _ACTIONS:
             return f"no such action; there are {', '.join(_ACTIONS)}"
         if action == "snapshot" and not self._settings.privacy.snapshots:
             return "this device sends no pictures; its own settings would need privacy.snapshots = true"
+        if action == "snapshot" and budget_spent:
+            return "not possible now: budget_spent"
         if action in ("recognize", "snapshot"):
             if obstacle and (action, obstacle) != ("snapshot", "hub_offline"):
                 return f"not possible now: {obstacle}"
@@ -129,9 +130,7 @@ class Requests:
         self._respond(request, {"paused": values.paused})
 
     def _upload_snapshot(self, grey: Grey) -> int:
-        height, width = grey.shape
-        visible = grey & region_mask(self._settings.camera.ignore, width, height)
-        jpeg = cv2.imencode(".jpg", visible, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+        jpeg = outgoing_jpeg(grey, self._settings.camera.ignore, quality=85)
         self._link.publish("upload/snapshot", jpeg)
         return len(jpeg)
 

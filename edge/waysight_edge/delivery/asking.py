@@ -61,7 +61,7 @@ def _await_first(link: HubLink, window: deque[_Pending[Label]], timeout_s: float
     while not isinstance(result := window[0].outcome, Result):
         if time.monotonic() > deadline_s:
             raise WaysightError(
-                link.client.problem
+                link.problem
                 or f"the hub gave no answer in {timeout_s:g} s; check that it is running, "
                 "and that the device's id is the one that its login was made for"
             )

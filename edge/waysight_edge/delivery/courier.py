@@ -1,7 +1,6 @@
 """Sends live queries at once and spooled ones behind them, each until its result arrives."""
 
 import math
-from typing import Protocol
 
 from msgspec import structs
 
@@ -9,6 +8,7 @@ from waysight.errors import PayloadError
 from waysight.query import unpack, with_capture
 from waysight.results import TEMPORARY_REASONS, Reason, Result
 from waysight_edge.clock import BOOT_ID
+from waysight_edge.delivery.link import Link
 from waysight_edge.delivery.spool import Entry, Spool
 from waysight_edge.pipeline.core import LIVE_S, Question
 
@@ -22,15 +22,6 @@ _LONGEST_RETRY_S = 60.0
 _SILENCE_S = 2 * LIVE_S
 
 
-class Link(Protocol):
-    """Whatever answers queries. Its results go to `Courier.settle`."""
-
-    @property
-    def hub_online(self) -> bool: ...
-
-    def send_query(self, payload: bytes) -> None: ...
-
-
 class Courier:
     def __init__(self, link: Link, spool: Spool) -> None:
         self.sent_count = 0
@@ -42,12 +33,15 @@ class Courier:
         self._next_drain_s = self._next_flush_s = -math.inf
 
     def submit(self, question: Question, now_s: float) -> None:
-        entry = Entry(question.query_id, BOOT_ID, question.time_s, question.payload)
         if self._link.hub_online:
-            self._live[entry.query_id] = entry
-            self._send(entry.payload, now_s)
+            self._live[question.query_id] = _entry(question)
+            self._send(question.payload, now_s)
         else:
-            self._spool.add(entry)
+            self.keep(question)
+
+    def keep(self, question: Question) -> None:
+        """Tell the hub when there is time and data to spare."""
+        self._spool.add(_entry(question))
 
     def settle(self, result: Result, now_s: float) -> None:
         query_id = result.query_id or ""
@@ -121,3 +115,7 @@ class Courier:
         self.sent_count += 1
         if self._waiting_since_s is None:
             self._waiting_since_s = now_s
+
+
+def _entry(question: Question) -> Entry:
+    return Entry(question.query_id, BOOT_ID, question.time_s, question.payload)

@@ -14,9 +14,11 @@ import msgspec
 from waysight.errors import WaysightError
 from waysight.results import Result
 from waysight_edge.delivery.models import ModelStore
-from waysight_io.broker import BrokerClient, BrokerSettings, Message
+from waysight_edge.settings import BrokerSection
+from waysight_io.broker import BrokerClient, Message
 from waysight_io.messages import CURRENT_MODEL, CurrentModels
-from waysight_io.topics import ANY, ONLINE, Topics
+from waysight_io.topics import ANY, ONLINE
+from waysight_io.uploads import RECEIPT, Receipt
 
 log = logging.getLogger(__name__)
 
@@ -32,31 +34,69 @@ class Connection:
     made: bool
 
 
-Incoming = Result | Message | Connection
+Incoming = Result | Receipt | Message | Connection
 """A `Message`'s topic is given from below the device's own: `request/pause`."""
 
 
-class HubLink:
+class Link:
+    """What the daemon waits on. This one, for a device with no broker, leads nowhere."""
+
+    def __init__(self) -> None:
+        self.traffic_bytes = 0
+        self._inbox: queue.SimpleQueue[Message | Connection | None] = queue.SimpleQueue()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    @property
+    def hub_online(self) -> bool:
+        return False
+
+    @property
+    def problem(self) -> str | None:
+        """Why the broker is out of reach."""
+        return "the settings name no broker"
+
+    def send_query(self, payload: bytes) -> None:
+        self.publish("query", payload)
+
+    def publish(self, leaf: str, payload: bytes, *, retain: bool = False, queued: bool = False) -> None:
+        """Unless `queued`, a message is not kept for later: by then it would be out of date."""
+
+    def set_reconnect_delay(self, delay_s: int | None) -> None:
+        pass
+
+    def wake(self) -> None:
+        """Make `receive` return. Any thread may call this."""
+        if self._inbox.empty():
+            self._inbox.put(None)
+
+    def receive(self, timeout_s: float) -> Incoming | None:
+        """Wait for something to happen."""
+        try:
+            return self._inbox.get(timeout=max(0.0, timeout_s))
+        except queue.Empty:
+            return None
+
+
+class HubLink(Link):
     """Only the daemon's link is `resident`: it holds the device's availability and takes its requests."""
 
     def __init__(
-        self,
-        broker: BrokerSettings,
-        topics: Topics,
-        device_id: str,
-        models: ModelStore | None,
-        *,
-        resident: bool = False,
+        self, broker: BrokerSection, device_id: str, models: ModelStore | None, *, resident: bool = False
     ) -> None:
-        self.traffic_bytes = 0
-        self._topics, self._device_id, self._models = topics, device_id, models
-        self._inbox: queue.SimpleQueue[Message | Connection | None] = queue.SimpleQueue()
+        super().__init__()
+        topics = self._topics = broker.topics()
+        self._device_id, self._models = device_id, models
         self._hubs: set[str] = set()
         self._awaited_model: str | None = None
         self._model_named = False
-        leaves = ["result", "request/+", "info"] if resident else ["result"]
+        leaves = ["result", RECEIPT, "request/+", "info"] if resident else ["result"]
         self.client = BrokerClient(
-            broker,
+            broker.connection(),
             # A fixed id lets a restarted daemon replace its dead session, whose will would come later.
             f"waysight-edge-{device_id}" + ("" if resident else f"-{secrets.token_hex(4)}"),
             # The model comes before the hubs, so that it is known by the time that one is seen online.
@@ -86,26 +126,21 @@ class HubLink:
     def fetching_model(self) -> bool:
         return self._awaited_model is not None
 
-    def send_query(self, payload: bytes) -> None:
-        self.publish("query", payload)
+    @property
+    def problem(self) -> str | None:
+        return self.client.problem
 
     def publish(self, leaf: str, payload: bytes, *, retain: bool = False, queued: bool = False) -> None:
-        """Unless `queued`, a message is not kept for later: by then it would be out of date."""
         topic = self._topics.device(self._device_id, leaf)
         if self.client.publish(topic, payload, qos=int(queued), retain=retain):
             self.traffic_bytes += len(topic) + len(payload) + _OVERHEAD_BYTES
 
-    def wake(self) -> None:
-        """Make `receive` return. Any thread may call this."""
-        if self._inbox.empty():
-            self._inbox.put(None)
+    def set_reconnect_delay(self, delay_s: int | None) -> None:
+        self.client.set_reconnect_delay(delay_s)
 
     def receive(self, timeout_s: float) -> Incoming | None:
-        """Wait for something to happen. Hubs' availability and models are dealt with here."""
-        try:
-            item = self._inbox.get(timeout=max(0.0, timeout_s))
-        except queue.Empty:
-            return None
+        """Hubs' availability and models are dealt with here."""
+        item = super().receive(timeout_s)
         if isinstance(item, Connection) and not item.made:
             self._hubs.clear()
         if not isinstance(item, Message):
@@ -150,6 +185,8 @@ class HubLink:
         match self._topics.parse(message.topic):
             case ("device", _, "result"):
                 return msgspec.json.decode(message.payload, type=Result)
+            case ("device", _, leaf) if leaf == RECEIPT:
+                return msgspec.json.decode(message.payload, type=Receipt)
             case ("device", _, leaf):
                 return message._replace(topic=leaf)
             case ("hub", name, _):

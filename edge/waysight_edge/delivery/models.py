@@ -11,15 +11,20 @@ from waysight_edge.storage import try_writing
 
 log = logging.getLogger(__name__)
 
-MAX_MODEL_BYTES = 64_000_000
-
 
 class ModelStore:
     def __init__(self, method: Method, folder: Path | None = None) -> None:
         self.method = method
         self.problem: str | None = None
         self._path = folder / f"model-{method}.bin" if folder else None
-        self.current = self._saved() or waysight.default_model(method)
+        saved = self._saved()
+        self.current = saved or waysight.default_model(method)
+        self._is_hubs = saved is not None
+
+    def presume(self, model: Model) -> None:
+        """Until a hub names its model, that of a pack made by the hub is the best guess."""
+        if not self._is_hubs:
+            self.current = model
 
     def _saved(self) -> Model | None:
         try:
@@ -35,14 +40,14 @@ class ModelStore:
             if model_id != shipped.id:
                 return False
             self._switch(shipped)
+        elif not self._is_hubs:
+            self._keep()
         self.problem = None
         return True
 
     def install(self, model_id: str, data: bytes) -> bool:
         """Switch to a downloaded model, unless it is not what its name says."""
         try:
-            if len(data) > MAX_MODEL_BYTES:
-                raise WaysightError(f"it is over {MAX_MODEL_BYTES} bytes")
             model = Model.from_bytes(data)
             if model.id != model_id:
                 raise WaysightError(f"its hash is {model.id}")
@@ -60,5 +65,9 @@ class ModelStore:
     def _switch(self, model: Model) -> None:
         log.info("switching to model %s", model.id, extra={"MODEL": model.id})
         self.current = model
+        self._keep()
+
+    def _keep(self) -> None:
+        self._is_hubs = True
         if self._path:
-            try_writing(self._path, model.to_bytes())
+            try_writing(self._path, self.current.to_bytes())

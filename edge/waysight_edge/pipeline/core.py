@@ -21,9 +21,19 @@ LIVE_S = 5.0
 
 @dataclass(frozen=True)
 class Question:
-    query_id: str
-    time_s: float
+    view: View
+    mask: Grey
+    capture: Capture
+    model_id: str
     payload: bytes
+
+    @property
+    def query_id(self) -> str:
+        return self.capture.query_id
+
+    @property
+    def time_s(self) -> float:
+        return self.view.frame.time_s
 
 
 class Pipeline:
@@ -68,16 +78,25 @@ class Pipeline:
             heading_deg=None if course_deg is None else course_deg + settings.camera.facing_deg,
             roll_deg=settings.camera.roll_deg if view.roll_deg is None else view.roll_deg,
         )
-        payload = waysight.encode(
+        return Question(view, mask, capture, self.model.id, self._payload(view, mask, capture, self.model))
+
+    def payload_for(self, question: Question, model: Model) -> bytes:
+        """A pack may hold another model than the hub's, which must still be able to read the sighting."""
+        if model.id == question.model_id:
+            return question.payload
+        return self._payload(question.view, question.mask, question.capture, model)
+
+    def _payload(self, view: View, mask: Grey, capture: Capture, model: Model) -> bytes:
+        settings = self._settings
+        return waysight.encode(
             view.frame.grey,
             capture,
-            model=self.model,
+            model=model,
             method=settings.method,
             budget_bytes=settings.budget_bytes,
             mask=None if mask.all() else mask,
             steering=settings.steering or settings.traits.steering,
         )
-        return Question(capture.query_id, view.frame.time_s, payload)
 
     def hear(self, result: Result) -> None:
         if result.historical or (result.status is Status.ERROR and result.reason not in FRAME_FAULTS):

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import cv2
 import numpy as np
 
+from waysight_edge.pictures import shrunk
 from waysight_edge.sensors.base import Frame, Grey, SensorError
 from waysight_edge.settings import CameraSection
 
@@ -48,7 +49,4 @@ class OpenCvCamera:
 
 
 def to_grey(picture: cv2.typing.MatLike, longest_side: int) -> Grey:
-    grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-    if (scale := longest_side / max(grey.shape)) < 1:
-        grey = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    return np.asarray(grey, np.uint8)
+    return shrunk(np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.uint8), longest_side)
