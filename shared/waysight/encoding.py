@@ -76,8 +76,8 @@ def feature_count(description: bytes) -> int:
     return _read_header(description)[1]
 
 
-def described_features(description: bytes, model: Model) -> bytes:
+def described_features(description: bytes, model: Model) -> memoryview:
     model_id, _ = _read_header(description)
     if model_id != model.id:
         raise WaysightError(f"this description is for model {model_id}, not {model.id}")
-    return description[_DESCRIPTION_HEADER.size :]
+    return memoryview(description)[_DESCRIPTION_HEADER.size :]

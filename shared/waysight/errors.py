@@ -13,3 +13,7 @@ class PayloadError(WaysightError):
     def __init__(self, reason: Reason, message: str) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+class StaleError(Exception):
+    """A reference or place was removed during a search, which should be made again."""

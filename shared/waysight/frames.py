@@ -44,13 +44,13 @@ def _survey(frame: Grey) -> tuple[int, int, float]:
     for y in range(0, frame.shape[0] - 8, 8):
         row, near, far = frame[y], frame[y + 2], frame[y + 8]
         for x in range(len(row) - 8):
-            level = np.int32(row[x])
-            across, down = np.int32(row[x + 8]) - level, np.int32(far[x]) - level
+            level = int(row[x])
+            across, down = int(row[x + 8]) - level, int(far[x]) - level
             brightest = max(brightest, level)
             strongest = max(strongest, abs(across), abs(down))
             # Fourth powers listen to edges and not to noise.
-            near_across += (np.int32(row[x + 2]) - level) ** 4
-            near_down += (np.int32(near[x]) - level) ** 4
+            near_across += (int(row[x + 2]) - level) ** 4
+            near_down += (int(near[x]) - level) ** 4
             far_across += across**4
             far_down += down**4
     return brightest, strongest, np.sqrt(np.sqrt(min(near_across / far_across, near_down / far_down)))

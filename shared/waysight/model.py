@@ -157,7 +157,7 @@ class Model(ABC):
         """How many features a reference photo has, and what the index needs of them."""
 
     @abstractmethod
-    def new_index(self) -> Index: ...
+    def new_index(self) -> Index[Any]: ...
 
     def translate(self, query: Query, source: "Model") -> Query | None:
         """A query of the `source` model as this one would have coded it, if that can be worked out."""

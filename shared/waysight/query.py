@@ -7,7 +7,7 @@ import secrets
 import struct
 import time
 import zlib
-from enum import IntFlag, StrEnum
+from enum import StrEnum
 
 from msgspec import Struct, field, structs
 
@@ -50,12 +50,15 @@ _UNITS_PER_DEGREE = 10_000_000
 _NO_ACCURACY = 0xFFFF
 
 
-class _Flag(IntFlag):
+class _Flag:
+    """Plain numbers: an IntFlag's operators would take as long as the rest of `unpack`."""
+
     FIX = 1
     HEADING = 2
     ROLL = 4
     HISTORICAL = 8
     CLOCK_UNTRUSTED = 16
+    REHEARSAL = 32
 
 
 def new_query_id() -> str:
@@ -81,6 +84,8 @@ class Capture(Struct, frozen=True, kw_only=True):
     """atan2(x, y) of gravity in the frame, x right and y down. None is taken as upright."""
     historical: bool = False
     clock_trusted: bool = True
+    rehearsal: bool = False
+    """Answered, but neither recorded nor shown."""
 
     def __post_init__(self) -> None:
         if not _QUERY_ID.fullmatch(self.query_id):
@@ -104,6 +109,7 @@ class Query(Struct, frozen=True, kw_only=True):
 def pack(query: Query) -> bytes:
     capture = query.capture
     flags = _Flag.HISTORICAL * capture.historical | _Flag.CLOCK_UNTRUSTED * (not capture.clock_trusted)
+    flags |= _Flag.REHEARSAL * capture.rehearsal
     optional = b""
     if fix := capture.fix:
         flags |= _Flag.FIX
@@ -154,7 +160,7 @@ def unpack(payload: bytes) -> Query:
             accuracy_m = None if accuracy == _NO_ACCURACY else float(accuracy)
             fix = Fix(lat / _UNITS_PER_DEGREE, lon / _UNITS_PER_DEGREE, accuracy_m)
             rest = rest[_FIX.size :]
-        angles: dict[_Flag, float] = {}
+        angles: dict[int, float] = {}
         for flag in (_Flag.HEADING, _Flag.ROLL):
             if flags & flag:
                 angles[flag] = _ANGLE.unpack_from(rest)[0] / 100
@@ -167,6 +173,7 @@ def unpack(payload: bytes) -> Query:
             roll_deg=angles.get(_Flag.ROLL),
             historical=bool(flags & _Flag.HISTORICAL),
             clock_trusted=not flags & _Flag.CLOCK_UNTRUSTED,
+            rehearsal=bool(flags & _Flag.REHEARSAL),
         )
         method, frame_fault = _METHODS[kinds >> 4], _FRAME_FAULTS[kinds & 15]
     except WaysightError as error:

@@ -14,7 +14,7 @@ from waysight.places import Place, Viewpoint
 UNSTATED_ACCURACY_M = 50.0
 NEIGHBOURHOOD_M = 150.0
 """A place's range is inferred from its neighbours this near, so they are fetched with it."""
-_INFERRED_REACH_M = 300.0
+INFERRED_REACH_M = 300.0
 """An inferred range is a guess, so it only reorders: its place stays a candidate this far off."""
 _LEAST_MARGIN_M = 10.0
 
@@ -24,6 +24,8 @@ _TIERS = 3
 _ROW_BITS, _COLUMN_BITS, _SPOT_BITS, _SERIAL_BITS = 15, 16, 8, 20
 _CELL_SHIFT = _SPOT_BITS + _SERIAL_BITS
 _TIER_SHIFT = _ROW_BITS + _COLUMN_BITS + _CELL_SHIFT
+_SERIALS = 1_048_573
+"""The largest prime that fits, so that ids with a round step still get different keys."""
 _WIDEST_SEARCH_ROWS = 64
 
 ALL_KEYS = range(1 << _TIER_SHIFT + 2)
@@ -31,7 +33,7 @@ ALL_KEYS = range(1 << _TIER_SHIFT + 2)
 
 def reach_m(place: Place, viewpoint: Viewpoint) -> float:
     """How far from the place a camera may be and still be looking at it."""
-    return 1.5 * place.range_m if place.range_m else max(_INFERRED_REACH_M, 3 * seen_from_m(place, viewpoint))
+    return 1.5 * place.range_m if place.range_m else max(INFERRED_REACH_M, 3 * seen_from_m(place, viewpoint))
 
 
 def seen_from_m(place: Place, viewpoint: Viewpoint) -> float:
@@ -45,9 +47,9 @@ def margin_m(fix: Fix) -> float:
 
 def key_of(reference_id: int, place: Place, viewpoint: Viewpoint) -> int:
     """References that are searched together get keys that lie together."""
-    serial = reference_id % (1 << _SERIAL_BITS)
+    serial = reference_id % _SERIALS
     position, reach = place.position or viewpoint.position, reach_m(place, viewpoint)
-    tier = sum(reach > _INFERRED_REACH_M * _TIER_GROWTH**smaller for smaller in range(_TIERS))
+    tier = sum(reach > INFERRED_REACH_M * _TIER_GROWTH**smaller for smaller in range(_TIERS))
     if position is None or tier == _TIERS:
         return _TIERS << _TIER_SHIFT | serial
     row = _row(position.lat, tier)
@@ -68,7 +70,7 @@ def region_of(fix: Fix | None) -> list[range]:
 
 
 def _spans(fix: Fix, tier: int) -> Iterator[range]:
-    radius = (_INFERRED_REACH_M * _TIER_GROWTH**tier + NEIGHBOURHOOD_M + margin_m(fix)) / EARTH_RADIUS_M
+    radius = (INFERRED_REACH_M * _TIER_GROWTH**tier + NEIGHBOURHOOD_M + margin_m(fix)) / EARTH_RADIUS_M
     rows = range(*(int(_row(fix.lat + sign * math.degrees(radius), tier)) + (sign > 0) for sign in (-1, 1)))
     if len(rows) > _WIDEST_SEARCH_ROWS or radius + math.radians(abs(fix.lat)) >= math.pi / 2:
         yield range(_first_key(tier, rows.start, 0), _first_key(tier, rows.stop, 0))

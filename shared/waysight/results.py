@@ -61,6 +61,7 @@ class RankedPlace(Struct, frozen=True):
     distance_m: int | None
     reference: int | None = None
     """The photo of this place that fitted best."""
+    name: str = ""
 
 
 class Result(Struct, frozen=True, kw_only=True):

@@ -43,7 +43,7 @@ REGISTER_BYTES = _register_bytes()
 """Wider vectors than this spill. No result depends on it."""
 
 
-class _VectorType(types.Type):  # type: ignore[misc]
+class _VectorType(types.Type):
     def __init__(self, element: Any, lanes: int) -> None:
         self.element, self.lanes = element, lanes
         super().__init__(f"<{lanes} x {element}>")
@@ -110,6 +110,19 @@ def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
 
 
 @_operation
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Ask for an element that will soon be read. An offset past the end is harmless."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        pointer = _address(context, builder, array, values[0], values[1], cgutils.int8_t)
+        prototype = ir.FunctionType(ir.VoidType(), [pointer.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(function, [pointer, *map(cgutils.int32_t, (0, 3, 1))])  # to read, kept close, data
+
+    return types.void(array, types.intp), build
+
+
+@_operation
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     if not _is_flat(array) or array.dtype != vector.element:
         return None
@@ -142,7 +155,7 @@ def gather_words(_: Any, array: Any, offsets: Any) -> Any:
 def splat(_: Any, scalar: Any, lanes: Any) -> Any:
     if not isinstance(lanes, types.IntegerLiteral):
         return None
-    vector = _VectorType(types.unliteral(scalar), lanes.literal_value)
+    vector = _VectorType(types.misc.unliteral(scalar), lanes.literal_value)
     return vector(scalar, lanes), lambda context, builder, _, v: _as_vector(
         context, builder, v[0], scalar, vector
     )

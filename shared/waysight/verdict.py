@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from waysight.results import Reason, Status
 from waysight.search import Finding
 
-RIVAL_MARGIN = 0.8
+RIVAL_MARGIN = 0.6
 """The lead in merit, a log-odds, below which a second convincing place makes the answer ambiguous."""
 
 
@@ -14,6 +14,7 @@ def decide(findings: Sequence[Finding]) -> tuple[Status, Reason | None]:
     if not findings or findings[0].likeness < 1:
         return Status.UNKNOWN, Reason.WEAK_EVIDENCE
     best, *others = findings
-    if any(other.likeness >= 1 and other.merit > best.merit - RIVAL_MARGIN for other in others):
+    close = (other for other in others if other.merit > best.merit - RIVAL_MARGIN)
+    if best.is_contested or any(other.likeness >= 1 for other in close):
         return Status.AMBIGUOUS, Reason.LOOK_ALIKE
     return (Status.MATCH, None) if best.evidence >= 1 else (Status.UNKNOWN, Reason.WEAK_EVIDENCE)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from waysight.encoding import describe, encode
+from waysight.geo import Fix
 from waysight.model import default_model
 from waysight.places import Place
-from waysight.query import Method
+from waysight.query import Capture, Method
 from waysight.recognizer import Recognizer
 
 
@@ -15,6 +16,6 @@ def compile_kernels(method: Method = Method.DEFAULT) -> None:
     frame = blocks.repeat(16, axis=0).repeat(16, axis=1)
     model = default_model(method)
     recognizer = Recognizer(model)
-    recognizer.set_place(Place("blocks"))
+    recognizer.set_place(Place("blocks", position=Fix(0, 0)))
     recognizer.add_reference(0, "blocks", describe(frame, model))
-    recognizer.recognize(encode(frame, method=method))
+    recognizer.recognize(encode(frame, Capture(fix=Fix(0, 0)), method=method))

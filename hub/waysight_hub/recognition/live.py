@@ -1,6 +1,7 @@
 """The indexes of a running hub. Each is built and kept up in the background, so no query waits for one."""
 
 import logging
+import shutil
 import threading
 import time
 from contextlib import suppress
@@ -8,27 +9,29 @@ from contextlib import suppress
 import waysight
 from waysight import Model
 from waysight.errors import PayloadError, WaysightError
+from waysight.finder import DEFAULT_MEMORY_MB
 from waysight.query import Method
 from waysight.results import Reason
 from waysight_hub.catalogue import models
 from waysight_hub.catalogue.database import Catalogue
 from waysight_hub.errors import StorageError
 from waysight_hub.recognition.describing import describe_missing
-from waysight_hub.recognition.index import Index
+from waysight_hub.recognition.index import Index, index_folder
 
 log = logging.getLogger(__name__)
 
 _POLL_S = 0.5
 _RETRY_S = 10
+_PATIENCE_S = 5
 _IDLE_S = 24 * 3600
 """After this long with no query, an index that is not current gives back its memory."""
 
 
 class _Keeper:
-    """Builds one index, then follows the catalogue between queries."""
+    """Has every photo described for one model, then keeps it so."""
 
-    def __init__(self, catalogue: Catalogue, model: Model) -> None:
-        self.index = Index(catalogue, model)
+    def __init__(self, catalogue: Catalogue, model: Model, memory_mb: int) -> None:
+        self.index = Index(catalogue, model, memory_mb, _PATIENCE_S)
         self.ready = threading.Event()
         self.stop = threading.Event()
         self.used_s = time.monotonic()
@@ -57,19 +60,14 @@ class _Keeper:
         if self.stop.is_set():
             return
         waysight.compile_kernels(model.methods[0])
-        self.index.follow_changes()
         self.ready.set()
         log.info("answering for model %s", model.id)
 
     def _keep_up(self) -> None:
         self.index.follow_changes()
-        if self.index.lacks_descriptions:
-            self.index.lacks_descriptions = False
-            try:
-                self._describe()
-            except StorageError:
-                self.index.lacks_descriptions = True
-                raise
+        self._describe()
+        if self.index.is_wanted_whole:
+            self.index.prepare()
 
     def _describe(self) -> None:
         for done, total in describe_missing(self._catalogue, self.index.model):
@@ -79,10 +77,10 @@ class _Keeper:
 
 
 class LiveIndexes:
-    def __init__(self, catalogue: Catalogue) -> None:
+    def __init__(self, catalogue: Catalogue, memory_mb: int = DEFAULT_MEMORY_MB) -> None:
         self.current: dict[Method, Model] = {}
         """What devices should use. A rolled-out model appears here once it is fully indexed."""
-        self._catalogue = catalogue
+        self._catalogue, self._memory_mb = catalogue, memory_mb
         self._keepers: dict[str, _Keeper] = {}
         self._wanted: dict[Method, str] = {}
         self._revision = -1
@@ -100,7 +98,9 @@ class LiveIndexes:
         """Call this often, from one thread."""
         if (revision := self._catalogue.revision()) != self._revision:
             self._wanted = models.current_model_ids(self._catalogue)
-            self._drop(models.retired_model_ids(self._catalogue))
+            self._drop(retired := models.retired_model_ids(self._catalogue))
+            for model_id in retired:
+                shutil.rmtree(index_folder(self._catalogue) / model_id, ignore_errors=True)
             self._revision = revision
         wanted = {method: self._keeper(model_id, method) for method, model_id in self._wanted.items()}
         self.current = self.current | {
@@ -131,7 +131,7 @@ class LiveIndexes:
             raise PayloadError(Reason.UNKNOWN_MODEL, f"this hub has no model {model_id}")
         with self._lock:
             if model_id not in self._keepers:
-                self._keepers[model_id] = _Keeper(self._catalogue, model)
+                self._keepers[model_id] = _Keeper(self._catalogue, model, self._memory_mb)
             return self._keepers[model_id]
 
     def _drop(self, model_ids: set[str]) -> None:

@@ -1,19 +1,40 @@
-"""Every reference's bag of words, and how far each overlaps a query's."""
+"""References' bags of words, laid end to end, and how far each overlaps a query's."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from waysight.arrays import Floats, Ints, Longs
+from waysight.search import Candidates, Postings
 from waysight.simd import kernel
 
 _WORD_SHIFT = 10
 """An entry holds a word above its count, which is at most `MAX_FEATURES`."""
 
 
+def post_bags(bags: Sequence[Ints]) -> Postings:
+    """Where each bag starts, and the entries."""
+    counted = [np.unique(words, return_counts=True) for words in bags]
+    entries = np.concatenate([distinct << _WORD_SHIFT | counts for distinct, counts in counted])
+    return np.cumsum([0, *(len(counts) for _, counts in counted)]), entries.astype(np.int32)
+
+
 @kernel
-def _intersect(entries: Ints, spans: Longs, slots: Longs, asked: Floats, weights: Floats) -> Floats:
-    scores = np.zeros(len(slots), np.float32)
-    for row, slot in enumerate(slots):
-        bag = entries[spans[slot, 0] : spans[slot, 1]]
+def _count_holders(starts: Longs, entries: Ints, places: Longs, holders: Ints) -> None:
+    for row in range(len(starts) - 1):
+        if places[row] >= 0:
+            for entry in entries[starts[row] : starts[row + 1]]:
+                holders[entry >> _WORD_SHIFT] += 1
+
+
+@kernel
+def _intersect(
+    starts: Longs, entries: Ints, places: Longs, asked: Floats, weights: Floats, scores: Floats
+) -> None:
+    for row in range(len(starts) - 1):
+        if places[row] < 0:
+            continue
+        bag = entries[starts[row] : starts[row + 1]]
         total = np.float32(0)
         for entry in bag:
             total += weights[entry >> _WORD_SHIFT] * np.float32(entry & (1 << _WORD_SHIFT) - 1)
@@ -22,47 +43,26 @@ def _intersect(entries: Ints, spans: Longs, slots: Longs, asked: Floats, weights
             word = entry >> _WORD_SHIFT
             shared += min(asked[word] * total, weights[word] * np.float32(entry & (1 << _WORD_SHIFT) - 1))
         scores[row] = shared / total if total > 0 else 0
-    return scores
 
 
 class Bags:
-    """The bags lie end to end, so adding one moves no other and a search reads only its candidates."""
+    """The candidates' bags. `way` says which, where the postings hold several sets."""
 
-    def __init__(self, size: int) -> None:
-        self.holders = np.zeros(size, np.int32)
+    def __init__(self, candidates: Candidates, way: int = 0) -> None:
+        self._places = candidates.places
+        self._shards = [(first, arrays[2 * way], arrays[2 * way + 1]) for first, arrays in candidates.shards]
+
+    def holders(self, size: int) -> Ints:
         """How many bags hold each word."""
-        self.count = 0
-        self._entries = np.empty(0, np.int32)
-        self._spans = np.zeros((0, 2), np.int64)
-        self._end = 0
+        holders = np.zeros(size, np.int32)
+        for first, starts, entries in self._shards:
+            _count_holders(starts, entries, self._places[first:], holders)
+        return holders
 
-    def add(self, slot: int, words: Ints) -> None:
-        distinct, counts = np.unique(words, return_counts=True)
-        if slot >= len(self._spans):
-            self._spans = np.pad(self._spans, ((0, slot + 64), (0, 0)))
-        if self._end + len(distinct) > len(self._entries):
-            self._make_room(len(distinct))
-        self._spans[slot] = start, self._end = self._end, self._end + len(distinct)
-        self._entries[start : self._end] = distinct << _WORD_SHIFT | counts
-        self.holders[distinct] += 1
-        self.count += 1
-
-    def remove(self, slot: int) -> None:
-        self.holders[self._entries[slice(*self._spans[slot])] >> _WORD_SHIFT] -= 1
-        self._spans[slot] = 0
-        self.count -= 1
-
-    def intersections(self, words: Ints, slots: Longs, weights: Floats) -> Floats:
-        """Histogram intersection, from 0 to 1, once each weighted histogram is scaled to sum to 1."""
-        asked = np.zeros(len(self.holders), np.float32)
+    def intersections(self, words: Ints, weights: Floats) -> Floats:
+        """For each slot, histogram intersection, from 0 to 1, once each weighted histogram sums to 1."""
+        asked, scores = np.zeros(len(weights), np.float32), np.zeros(len(self._places), np.float32)
         np.add.at(asked, words, weights[words] / weights[words].sum())
-        return _intersect(self._entries, self._spans, slots, asked, weights)
-
-    def _make_room(self, wanted: int) -> None:
-        """Double what is in use, and leave the removed bags behind."""
-        lengths = self._spans[:, 1] - self._spans[:, 0]
-        kept = [self._entries[start:end] for start, end in self._spans[lengths > 0].tolist()]
-        self._end = int(lengths.sum())
-        self._entries = np.concatenate([*kept, np.empty(self._end + wanted, np.int32)])
-        self._spans[:, 1] = np.cumsum(lengths)
-        self._spans[:, 0] = self._spans[:, 1] - lengths
+        for first, starts, entries in self._shards:
+            _intersect(starts, entries, self._places[first:], asked, weights, scores[first:])
+        return scores

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from waysight.arrays import Doubles, Floats, Ints, Longs
+from waysight.arrays import Doubles, Floats, Longs
 
 
-def best_of_each_place(scores: Floats, places: Ints) -> Longs:
+def best_of_each_place(scores: Floats, places: Longs) -> Longs:
     """Where each place has its highest score, the highest first."""
     order = np.argsort(-scores, kind="stable")
     return order[np.sort(np.unique(places[order], return_index=True)[1])]

@@ -86,7 +86,7 @@ class HistogramModel(Model):
         words = self._words(frame)
         return len(words), words.astype("<u2").tobytes()
 
-    def new_index(self) -> Index:
+    def new_index(self) -> Index[Any]:
         return HistogramIndex(self.code, self.themes)
 
     def _words(self, frame: Grey, mask: Grey | None = None) -> Ints:

@@ -12,13 +12,16 @@ from waysight.simd import kernel
 _CELL_SHIFT = 5
 _PER_CELL = 8
 _INDEX_BITS = 20
+_COST_SHIFT = 24
 
 # Worth is in hundredths of a natural logarithm of FAST's score.
 _WORTH_OF_SCORE = np.array([round(100 * math.log(score + 1)) for score in range(256)], np.int64)
-_CROWDING_COST = 35
+_CROWDING_COST = 55
 """For each stronger corner in the same cell."""
 _LEVEL_BONUS = 10
 """Coarse corners outlast blur and distance."""
+_EDGE_COST = 30
+"""At the middle of an edge of the picture: what a camera is aimed at lies near its centre."""
 
 
 @kernel
@@ -39,13 +42,19 @@ def _worth_keys(pyramid: Pyramid, corners: Ints, mask: Grey) -> Longs:
                 leaders[cell, rank], key = max(leaders[cell, rank], key), min(leaders[cell, rank], key)
 
     keys = np.empty(leaders.size, np.int64)
+    across_costs = (_EDGE_COST << _COST_SHIFT) // np.maximum(pyramid.widths, 1) ** 2
+    down_costs = (_EDGE_COST << _COST_SHIFT) // np.maximum(pyramid.heights, 1) ** 2
     count = 0
     for cell in range(len(leaders)):
         for rank in range(_PER_CELL):
             if not leaders[cell, rank]:
                 break
             index = leaders[cell, rank] & (1 << _INDEX_BITS) - 1
-            worth = _WORTH_OF_SCORE[corners[index, SCORE]] + _LEVEL_BONUS * corners[index, LEVEL]
+            level = corners[index, LEVEL]
+            x = 2 * corners[index, X] - pyramid.widths[level]
+            y = 2 * corners[index, Y] - pyramid.heights[level]
+            worth = _WORTH_OF_SCORE[corners[index, SCORE]] + _LEVEL_BONUS * level
+            worth -= x * x * across_costs[level] + y * y * down_costs[level] >> _COST_SHIFT
             keys[count] = (worth - _CROWDING_COST * rank) << _INDEX_BITS | index
             count += 1
     return keys[:count]

@@ -1,22 +1,111 @@
-"""Turn verified pairs into each place's evidence and merit."""
+"""Turn verified pairs into each place's evidence and merit. `docs/recognition.md` gives the reasoning."""
+
+import math
 
 import numpy as np
 
-from waysight.arrays import Floats
+from waysight.arrays import Doubles, Flags, Floats, Longs
+from waysight.atlas import distance_between
 from waysight.search import Candidates, Finding
+from waysight.simd import inline, kernel
+
+_NEEDED, _USUAL_CANDIDATES, _NEEDED_GROWTH = 5.6, 100, 0.25
+_KIN_M = 60.0
+"""Places this near each other share a view honestly, so they support each other rather than compete."""
+_KIN_SHARE, _KIN_COUNT = 0.15, 2
+_BACKGROUND_SHARE, _BACKGROUND_COUNT = 0.5, 3
+_CHANCE = 3.0
+"""What an unrelated reference scores. It stands in for rivals where the catalogue has too few."""
+_EVIDENCE_POWER, _VOTE_POWER, _EVIDENCE_FLOOR = 3.0, 0.9, 0.3
+_MERIT_OF_A_BARE_MATCH = 7.0
+_CONTESTING_SHARE = 0.35
+"""Two photos of one sign can differ this much in how well they fit, whichever branch is in view."""
 
 
 def needed_evidence(candidates: int) -> float:
-    return 9.5
+    """The best of more candidates is more often good by chance."""
+    return _NEEDED + _NEEDED_GROWTH * math.log(max(1, candidates / _USUAL_CANDIDATES))
+
+
+@kernel
+def _kinship(places: Longs, points: Doubles) -> Flags:
+    kin = np.empty((len(places), len(places)), np.bool_)
+    for row in range(len(places)):
+        for other in range(len(places)):
+            kin[row, other] = (
+                places[row] == places[other] or distance_between(points, other, points[row]) < _KIN_M
+            )
+    return kin
+
+
+@kernel
+def _own_shares(pairs: Floats, kin: Flags, log_priors: Floats) -> Doubles:
+    """A feature that several places show is divided among them, unless position sets them apart."""
+    own = np.zeros(len(pairs))
+    for row in range(len(pairs)):
+        for feature in range(pairs.shape[1]):
+            if pairs[row, feature] > 0:
+                claims = pairs[row, feature]
+                for other in range(len(pairs)):
+                    if not kin[row, other] and pairs[other, feature] > 0:
+                        odds = math.exp(min(0, log_priors[other] - log_priors[row]) / 2)
+                        claims += odds * pairs[other, feature]
+                own[row] += pairs[row, feature] ** 2 / claims
+    return own
+
+
+@inline
+def _sum_of_largest(values: Doubles, count: int, least: float) -> float:
+    """Uses up `values`."""
+    total = 0.0
+    for _ in range(count):
+        largest = values.argmax()
+        total += max(values[largest], least)
+        values[largest] = 0
+    return total
+
+
+@kernel
+def _weigh(
+    pairs: Floats, votes: Floats, places: Longs, log_priors: Floats, points: Doubles, needed: float
+) -> tuple[Doubles, Doubles, Doubles, Flags]:
+    kin, count = _kinship(places, points), len(pairs)
+    own, raw = _own_shares(pairs, kin, log_priors), np.zeros(count)
+    for row in range(count):
+        raw[row] = pairs[row].sum()
+    merit, evidence, likeness = np.empty(count), np.empty(count), np.empty(count)
+    support, background = np.empty(count), np.empty(count)
+    for row in range(count):
+        for other in range(count):
+            support[other] = own[other] * (kin[row, other] and other != row and own[other] <= own[row])
+            background[other] = raw[other] * (not kin[row, other])
+        pooled = _KIN_SHARE * _sum_of_largest(support, _KIN_COUNT, 0.0)
+        usual = _sum_of_largest(background, _BACKGROUND_COUNT, _CHANCE) / _BACKGROUND_COUNT
+        evidence[row] = (own[row] + pooled - _BACKGROUND_SHARE * usual) / needed
+        likeness[row] = max(evidence[row], (raw[row] + pooled - 1.5 * _BACKGROUND_SHARE * _CHANCE) / needed)
+        merit[row] = _EVIDENCE_POWER * math.log(own[row] + pooled + _EVIDENCE_FLOOR)
+        merit[row] += _VOTE_POWER * math.log(votes[row]) + log_priors[row] - _MERIT_OF_A_BARE_MATCH
+    contested = np.zeros(count, np.bool_)
+    for row in range(count):
+        for other in range(count):
+            claim = raw[other] * math.exp(log_priors[other] - log_priors[row])
+            contested[row] |= (
+                not kin[row, other] and likeness[other] >= 1 and claim > _CONTESTING_SHARE * raw[row]
+            )
+    return merit, evidence, likeness, contested
 
 
 def weigh(slots: list[int], pairs: Floats, votes: Floats, candidates: Candidates) -> list[Finding]:
     """`pairs` is (slot, query feature)."""
-    found: dict[int, Finding] = {}
-    for slot, row in zip(slots, pairs, strict=True):
-        evidence = float(row.sum()) / needed_evidence(candidates.count)
-        merit = 4 * float(np.log(evidence + 0.05)) + float(candidates.log_priors[slot])
-        place = int(candidates.places[slot])
-        if place not in found or merit > found[place].merit:
-            found[place] = Finding(slot, merit, evidence, evidence, int(np.count_nonzero(row)))
-    return list(found.values())
+    chosen = np.array(slots)
+    places, needed = candidates.places[chosen], needed_evidence(candidates.total)
+    merit, evidence, likeness, contested = _weigh(
+        pairs, votes[chosen], places, candidates.log_priors[chosen], candidates.points[chosen], needed
+    )
+    columns = merit, evidence, likeness, np.count_nonzero(pairs, axis=1), contested
+    best: dict[int, Finding] = {}
+    for place, *fields in zip(places.tolist(), slots, *(column.tolist() for column in columns), strict=True):
+        finding = Finding(*fields)
+        if place not in best or finding.merit > best[place].merit:
+            best[place] = finding
+    return list(best.values())

@@ -20,8 +20,10 @@ X, Y, SCALE, ANGLE = range(4)
 
 QUERY_LEVELS = range(1, 1 + codec.LEVELS)
 REFERENCE_LEVELS = range(10)
-_UPRIGHT_PER_REFERENCE = 1500
-_TURNED_PER_REFERENCE = 548
+MAX_REFERENCE_FEATURES = 4096
+_SIZE_BYTES = 4
+_UPRIGHT_PER_REFERENCE = 1330
+_TURNED_PER_REFERENCE = 462
 _TURNED_SHARE = {Steering.GRAVITY: 0.0, Steering.BOTH: 0.25, Steering.OWN: 1.0}
 _ANGLE_STEP = FULL_TURN // codec.ANGLE_STEPS
 
@@ -31,6 +33,8 @@ class QueryFeatures(NamedTuple):
     poses: Shorts
     words: Ints
     signatures: UnsignedInts
+    size: Shorts
+    """The frame's width and height."""
 
 
 class Reference(NamedTuple):
@@ -40,25 +44,28 @@ class Reference(NamedTuple):
     """Padded like `blocks`."""
     words: Descriptors
     signatures: UnsignedInts
+    size: Shorts
 
     def to_bytes(self) -> bytes:
-        return b"".join(array.tobytes() for array in (self.blocks, self.poses, self.signatures, self.words))
+        parts = self.blocks, self.poses, self.signatures, self.words, self.size
+        return b"".join(array.tobytes() for array in parts)
 
     @classmethod
-    def from_bytes(cls, content: bytes, words: int) -> "Reference":
+    def from_bytes(cls, content: memoryview, words: int) -> "Reference":
         """Views of `content`, with no copy."""
         padded_bytes, plain_bytes = 2 * PARTS + 2 * 4, 4 + 2
-        padded = -(-len(content) // (BLOCK * (padded_bytes + plain_bytes))) * BLOCK
-        count, odd = divmod(len(content) - padded * padded_bytes, plain_bytes)
-        if odd or not padded - BLOCK < count <= min(padded, MAX_REFERENCE_FEATURES):
+        padded = -(-(len(content) - _SIZE_BYTES) // (BLOCK * (padded_bytes + plain_bytes))) * BLOCK
+        count, odd = divmod(len(content) - _SIZE_BYTES - padded * padded_bytes, plain_bytes)
+        if odd or not max(padded - BLOCK, -1) < count <= min(padded, MAX_REFERENCE_FEATURES):
             raise WaysightError("this description is damaged; describe the photo again")
         reference = cls(
             blocks=np.frombuffer(content, np.uint16, padded * PARTS).reshape(-1, PARTS, BLOCK),
             poses=np.frombuffer(content, np.int16, 4 * padded, padded * 2 * PARTS).reshape(4, padded),
             signatures=np.frombuffer(content, np.uint32, count, padded * padded_bytes),
             words=np.frombuffer(content, np.uint16, count, padded * padded_bytes + 4 * count),
+            size=np.frombuffer(content, np.int16, 2, len(content) - _SIZE_BYTES),
         )
-        if reference.words.max(initial=0) >= words:
+        if reference.words.max(initial=0) >= words or reference.size.min() < 1:
             raise WaysightError("this description is damaged; describe the photo again")
         return reference
 
@@ -68,10 +75,7 @@ class Reference(NamedTuple):
         poses = features.poses.take(
             np.minimum(np.arange(len(blocks) * BLOCK), len(features.words) - 1), axis=1
         )
-        return cls(blocks, poses, features.words.astype(np.uint16), features.signatures)
-
-
-MAX_REFERENCE_FEATURES = 4096
+        return cls(blocks, poses, features.words.astype(np.uint16), features.signatures, features.size)
 
 
 def send_features(frame: Grey, quantiser: Quantiser, options: FeatureOptions) -> codec.SentFeatures:
@@ -113,7 +117,8 @@ def receive_features(sent: codec.SentFeatures, quantiser: Quantiser, roll_deg: f
     poses[SCALE] = table[:, codec.LEVEL] + QUERY_LEVELS.start
     poses[ANGLE] = np.maximum(table[:, codec.TURN] - 1, 0) * _ANGLE_STEP
     words, signatures = table[:, codec.WORD].astype(np.int32), table[:, codec.SIGNATURE].astype(np.uint32)
-    return QueryFeatures(quantiser.rebuild(words, signatures), poses, words, signatures)
+    size = np.array([sent.width, sent.height], np.int16)
+    return QueryFeatures(quantiser.rebuild(words, signatures), poses, words, signatures, size)
 
 
 def reference_patches(frame: Grey, upright: int, turned: int) -> tuple[Scene, Ints, Ints]:
@@ -128,6 +133,7 @@ def reference_patches(frame: Grey, upright: int, turned: int) -> tuple[Scene, In
 def describe_reference(frame: Grey, quantiser: Quantiser) -> Reference:
     scene, corners, angles = reference_patches(frame, _UPRIGHT_PER_REFERENCE, _TURNED_PER_REFERENCE)
     descriptors, words, signatures = quantiser.quantise(scene.responses(corners, angles, quantiser.tests))
-    centred = (frame_points(corners) - np.array(frame.shape[::-1]) / 2).round()
+    size = np.array(frame.shape[::-1], np.int16)
+    centred = (frame_points(corners) - size / 2).round()
     poses = np.vstack([centred.T, corners[:, LEVEL], angles]).astype(np.int16)
-    return Reference.of(QueryFeatures(descriptors, poses, words, signatures))
+    return Reference.of(QueryFeatures(descriptors, poses, words, signatures, size))

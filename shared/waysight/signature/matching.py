@@ -34,7 +34,14 @@ _MOST_STRETCH = 3.4
 """On the squared Jacobian over its determinant: a surface squeezed to under a third is not being seen."""
 _MISS_BITS = 10
 _MISS_COST = 0.1
-_CROWD_PX = 25.0
+_CROWD_PX = 20.0
+_GUIDED_PX = 9.0
+_OFF_CENTRE_FALL, _USUAL_OFF_CENTRE = 0.4, 0.4
+"""What lies at the edge of either picture is more often background."""
+_GROUND_DISCOUNT = 0.3
+"""At the bottom of the frame, where road markings and dashboards look the same everywhere."""
+_YIELD_POWER = 0.2
+"""Pairs prove more when a larger share of the features that had a chance found one."""
 
 
 class FreeMatches(NamedTuple):
@@ -107,10 +114,9 @@ def match_guided(
     blocks: UnsignedShorts,
     theirs: Shorts,
     view: Doubles,
-    px: float,
 ) -> Verified:
-    """The nearest reference feature of those where, as large as and as turned as `view` predicts."""
-    partners, closeness = np.zeros(len(descriptors), np.int32), np.zeros(len(descriptors), np.float32)
+    """The nearest reference feature of those where, as large as and as turned as `view` predicts, or -1."""
+    partners, closeness = np.full(len(descriptors), -1, np.int32), np.zeros(len(descriptors), np.float32)
     distances = np.empty(BLOCK, np.uint16)
     stride = theirs.shape[1]
     for row in range(len(descriptors)):
@@ -119,7 +125,7 @@ def match_guided(
             continue
         level = poses[SCALE, row] + np.log(magnification) / np.log(SCALE_STEP)
         finest, coarsest = int(np.ceil(level - _LEVEL_SLACK)), int(np.floor(level + _LEVEL_SLACK))
-        radius = magnification * (px + 2 * LEVEL_SCALES[poses[SCALE, row]]) + 3
+        radius = magnification * (_GUIDED_PX + 2 * LEVEL_SCALES[poses[SCALE, row]]) + 3
         left, top, span = int(np.ceil(x - radius)), int(np.ceil(y - radius)), int(2 * radius)
         least_cost = np.inf
         for block in range(len(blocks)):
@@ -148,9 +154,9 @@ def match_guided(
 
 
 @inline
-def _overlap(poses: Shorts, first: int, second: int) -> float:
+def _overlap(poses: Shorts, first: int, second: int) -> np.float32:
     x, y = np.float32(poses[X, first] - poses[X, second]), np.float32(poses[Y, first] - poses[Y, second])
-    return max(np.float32(1) - (x * x + y * y) * np.float32(1 / _CROWD_PX**2), np.float32(0))
+    return np.float32(max(np.float32(1) - (x * x + y * y) * np.float32(1 / _CROWD_PX**2), np.float32(0)))
 
 
 @kernel
@@ -159,7 +165,7 @@ def _thin_crowds(ours: Shorts, theirs: Shorts, closeness: Floats) -> Floats:
     evidence = np.zeros_like(closeness)
     order = strongest(closeness, len(closeness))
     for rank, row in enumerate(order):
-        our_crowd = their_crowd = 0.0
+        our_crowd = their_crowd = np.float32(0)
         for better in order[:rank]:
             our_crowd += _overlap(ours, row, better)
             their_crowd += _overlap(theirs, row, better)
@@ -167,8 +173,21 @@ def _thin_crowds(ours: Shorts, theirs: Shorts, closeness: Floats) -> Floats:
     return evidence
 
 
+@inline
+def _centrality(poses: Shorts, column: int | np.integer, size: Shorts) -> float:
+    x, y = 2 * poses[X, column] / size[0], 2 * poses[Y, column] / size[1]
+    return float(np.exp(-_OFF_CENTRE_FALL * (x * x + y * y - _USUAL_OFF_CENTRE)))
+
+
 @kernel
-def verify(descriptors: Descriptors, poses: Shorts, blocks: UnsignedShorts, theirs: Shorts) -> Verified:
+def verify(
+    descriptors: Descriptors,
+    poses: Shorts,
+    size: Shorts,
+    blocks: UnsignedShorts,
+    theirs: Shorts,
+    their_size: Shorts,
+) -> Verified:
     free = match_freely(descriptors, blocks)
     best = strongest(free.weights, _MOST_FREE_MATCHES)
     if len(best) < 2:
@@ -180,9 +199,12 @@ def verify(descriptors: Descriptors, poses: Shorts, blocks: UnsignedShorts, thei
     view = refine_view(left, right, agreeing, view, seed_view, 40.0)
     view = refine_view(left, right, weights, view, seed_view, 25.0)
 
-    guided = match_guided(descriptors, poses, free.typical, blocks, theirs, view, 13.5)
-    right, weights = columns(theirs, guided.partners), guided.evidence - np.float32(0.05)
-    view = refine_view(poses, right, weights, view, seed_view, 25.0)
-    view = refine_view(poses, right, weights, view, seed_view, 18.0)
-    guided = match_guided(descriptors, poses, free.typical, blocks, theirs, view, 9.0)
-    return Verified(guided.partners, _thin_crowds(poses, columns(theirs, guided.partners), guided.evidence))
+    partners, closeness = match_guided(descriptors, poses, free.typical, blocks, theirs, view)
+    evidence = _thin_crowds(poses, columns(theirs, partners), closeness)
+    paired = np.flatnonzero(evidence)
+    pair_yield = (3 * (len(paired) + 3) / (np.count_nonzero(partners >= 0) + 30)) ** _YIELD_POWER
+    for row in paired:
+        height = 1 - _GROUND_DISCOUNT * min(max(2 * poses[Y, row] / size[1], 0), 1)
+        centrality = _centrality(poses, row, size) * _centrality(theirs, partners[row], their_size)
+        evidence[row] *= pair_yield * height * centrality
+    return Verified(partners, evidence)

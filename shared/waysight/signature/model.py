@@ -64,7 +64,7 @@ class SignatureModel(Model):
         reference = describe_reference(frame, self.quantiser)
         return len(reference.words), reference.to_bytes()
 
-    def new_index(self) -> Index:
+    def new_index(self) -> Index[Any]:
         from waysight.signature.index import SignatureIndex  # a device that only encodes never needs it
 
         return SignatureIndex(self.quantiser)

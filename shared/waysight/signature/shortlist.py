@@ -1,14 +1,12 @@
 """Choose the few references worth matching in full."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from waysight.arrays import Floats, Ints, Longs, Shorts
-from waysight.search import Candidates
-from waysight.signature.features import QueryFeatures, Reference
+from waysight.arrays import Floats, Ints, Longs, Shorts, UnsignedInts
+from waysight.search import MAX_SHARD_REFERENCES, Candidates
+from waysight.signature.features import QueryFeatures
 from waysight.signature.geometry import best_seed, columns, strongest
-from waysight.signature.inverted_file import Hits
+from waysight.signature.inverted_file import Hits, put_pose, row_of
 from waysight.simd import kernel
 
 CHECKED = 40
@@ -19,48 +17,45 @@ _PRIOR_POWER = 0.15
 
 
 @kernel
-def _group_hits(hits: Hits, slots: Longs, slot_count: int, features: int) -> tuple[Ints, Ints]:
-    """For each of `slots`, a row of its hits' positions, and how many there are."""
-    rank_of = np.full(slot_count, -1, np.int32)
-    for rank, slot in enumerate(slots):
-        rank_of[slot] = rank
-    rows, counts = np.empty((len(slots), features), np.int32), np.zeros(len(slots), np.int32)
-    for hit, slot in enumerate(hits.slots):
-        row = rank_of[slot]
-        if row >= 0:
-            rows[row, counts[row]] = hit
-            counts[row] += 1
-    return rows, counts
+def _agreements(features: Ints, labels: UnsignedInts, votes: Floats, rows: Longs, ours: Shorts) -> Floats:
+    """For each of a shard's `rows`, the votes that roughly agree on one view."""
+    rank_of = np.full(MAX_SHARD_REFERENCES, -1, np.int32)
+    for rank, row in enumerate(rows):
+        rank_of[row] = rank
+    grouped, counts = np.empty((len(rows), ours.shape[1]), np.int32), np.zeros(len(rows), np.int32)
+    for hit, label in enumerate(labels):
+        rank = rank_of[row_of(label)]
+        if rank >= 0:
+            grouped[rank, counts[rank]] = hit
+            counts[rank] += 1
+    agreements = np.empty(len(rows), np.float32)
+    for rank in range(len(rows)):
+        own = grouped[rank, : counts[rank]]
+        own = own[strongest(votes[own], len(own))]
+        theirs = np.empty((len(ours), len(own)), np.int16)
+        for column, hit in enumerate(own):
+            put_pose(theirs, column, labels[hit])
+        agreements[rank] = best_seed(columns(ours, features[own]), theirs, votes[own])[1].sum()
+    return agreements
 
 
-@kernel
-def _agreement(hits: Hits, own: Ints, ours: Shorts, theirs: Shorts) -> float:
-    """The votes that roughly agree on one view."""
-    own = own[strongest(hits.votes[own], len(own))]
-    left, right = columns(ours, hits.features[own]), columns(theirs, hits.partners[own])
-    return float(best_seed(left, right, hits.votes[own])[1].sum())
+def shortlist(query: QueryFeatures, votes: Floats, hits: list[Hits], candidates: Candidates) -> list[int]:
+    slots = np.flatnonzero(votes)
+    promise = votes[slots] * np.exp(_PRIOR_POWER * candidates.log_priors[slots])
+    if len(slots) > CHECKED:
+        checked = np.flatnonzero(promise >= np.partition(promise, -CHECKED)[-CHECKED])[: 2 * CHECKED]
+        slots, promise = slots[checked], promise[checked]
+    merit = promise * np.exp(_PRIOR_POWER * candidates.log_priors[slots])
+    bounds = [*np.searchsorted(slots, [first for first, _ in candidates.shards]).tolist(), len(slots)]
+    for (first, _), found, start, end in zip(candidates.shards, hits, bounds, bounds[1:], strict=False):
+        if start < end:
+            merit[start:end] *= _agreements(*found, slots[start:end] - first, query.poses)
 
-
-def shortlist(
-    query: QueryFeatures,
-    votes: Floats,
-    hits: Hits,
-    candidates: Candidates,
-    references: Mapping[int, Reference],
-) -> list[int]:
-    promise = votes * np.exp(_PRIOR_POWER * candidates.log_priors)
-    slots = np.argpartition(-promise, min(CHECKED, len(promise) - 1))[:CHECKED]
-    slots = np.sort(slots[promise[slots] > 0])
-    rows, counts = _group_hits(hits, slots, len(votes), len(query.words))
-    agreement = [
-        _agreement(hits, row[:count], query.poses, references[slot].poses)
-        for slot, row, count in zip(slots.tolist(), rows, counts, strict=True)
-    ]
-    merit = promise[slots] * agreement * np.exp(_PRIOR_POWER * candidates.log_priors[slots])
     chosen: list[int] = []
     places: list[int] = []
-    for slot in slots[np.argsort(-merit, kind="stable")].tolist():
-        if len(chosen) < VERIFIED and places.count(place := int(candidates.places[slot])) < _PER_PLACE:
+    order = slots[np.argsort(-merit, kind="stable")]
+    for slot, place in zip(order.tolist(), candidates.places[order].tolist(), strict=True):
+        if len(chosen) < VERIFIED and places.count(place) < _PER_PLACE:
             chosen.append(slot)
             places.append(place)
     return chosen

@@ -79,7 +79,7 @@ def write_description(own_words: Ints, upright_words: Ints, poses: Bytes) -> byt
     return table.tobytes()
 
 
-def read_description(content: bytes, size: int) -> tuple[View, View]:
+def read_description(content: bytes | memoryview, size: int) -> tuple[View, View]:
     """The view steered by each feature's own angle, then the one steered by gravity."""
     count, odd = divmod(len(content), _DESCRIBED.itemsize)
     table = np.frombuffer(content, _DESCRIBED, count)

@@ -84,5 +84,5 @@ class TreeModel(Model):
         own_words, upright_words = (self.vocabulary.words(way.descriptors) for way in (own, upright))
         return len(own_words), write_description(own_words, upright_words, poses_of(own))
 
-    def new_index(self) -> Index:
+    def new_index(self) -> Index[Any]:
         return TreeIndex(self.vocabulary.size, self.constraint)
