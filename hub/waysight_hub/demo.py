@@ -3,13 +3,16 @@
 import contextlib
 import csv
 import importlib.util
+import os
 import queue
 import re
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+import webbrowser
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +24,8 @@ import tomli_w
 from waysight.errors import WaysightError
 from waysight.query import unpack
 from waysight.results import Result
+from waysight_hub.catalogue.database import Catalogue
+from waysight_hub.catalogue.secrets import http_token
 from waysight_io.broker import BrokerClient, BrokerSettings, Message
 from waysight_io.messages import Event
 from waysight_io.street import Drive, Street
@@ -59,7 +64,9 @@ class Tally:
         if (along_m := self._asked_at_m.pop(result.query_id, None)) is None:
             return
         street = self._drive.street
-        wrong = result.place and result.place.id not in {shop.id for shop in street.shops_in_view(along_m)}
+        # A place that was made in the console is the operator's to judge.
+        elsewhere = {shop.id for shop in set(street.shops) - street.shops_in_view(along_m) if shop.enrolled}
+        wrong = result.place and result.place.id in elsewhere
         self.verdicts["wrong" if wrong else result.status] += 1
         self.query_bytes += result.bytes
         nearest = street.shop_at(along_m)
@@ -67,14 +74,14 @@ class Tally:
         print(f"{truth:<36}{summarize(result)}{'  WRONG' if wrong else ''}", flush=True)
 
     def conclude(self) -> bool:
-        enrolled = sum(shop.enrolled for shop in self._drive.street.shops)
-        total = self.verdicts.total()
+        enrolled = {shop.id for shop in self._drive.street.shops if shop.enrolled}
+        found, total = len(self.visited & enrolled), self.verdicts.total()
         print(
-            f"\nVisited {len(self.visited)} of {enrolled} enrolled shops. {total} queries of "
+            f"\nVisited {found} of {len(enrolled)} enrolled shops. {total} queries of "
             f"{self.query_bytes // max(total, 1)} bytes on average: {self.verdicts['match']} matched, "
             f"{self.verdicts['wrong']} wrong."
         )
-        return not self.verdicts["wrong"] and len(self.visited) >= _LEAST_FOUND * enrolled
+        return not self.verdicts["wrong"] and found >= _LEAST_FOUND * len(enrolled)
 
 
 def run_demo(once: bool) -> int:
@@ -106,7 +113,12 @@ def run_demo(once: bool) -> int:
         running.enter_context(watcher).wait_connected()
         settings_file = _write_vehicle_settings(folder, url, drive)
         vehicle = running.enter_context(_Child(folder, "waysight_edge", "run", "--config", settings_file))
-        print(f"The hub is on {url}. Ctrl-C stops.\n\n{'The vehicle passes':<36}The hub says", flush=True)
+        print(f"The hub is on {url}. Ctrl-C stops.", flush=True)
+        if not once:
+            link = _console_link(hub, folder / "hub")
+            print(f"The console, logged in: {link}", flush=True)
+            _open_browser(link)
+        print(f"\n{'The vehicle passes':<36}The hub says", flush=True)
         duration_s = drive.street.length_m / drive.speed_mps + 2 if once else float("inf")
         for message in _messages(inbox, duration_s, hub, vehicle):
             tally.hear(message.topic.rpartition("/")[2], message.payload)
@@ -132,6 +144,18 @@ def enrol_street(street: Street, data: Path) -> None:
                 raise importer.failure()
 
 
+def _console_link(hub: "_Child", data: Path) -> str:
+    address = hub.wait_for(r"http://127\.0\.0\.1:\d+")
+    with Catalogue.open(data) as catalogue:
+        return f"{address}/login#{http_token(catalogue)}"
+
+
+def _open_browser(link: str) -> None:
+    """With no desktop, `webbrowser` would start a text browser over the verdicts."""
+    if sys.platform != "linux" or os.environ.keys() & {"BROWSER", "DISPLAY", "WAYLAND_DISPLAY"}:
+        threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
+
 def _write_vehicle_settings(folder: Path, url: str, drive: Drive) -> Path:
     settings = {
         "id": _DEVICE,
@@ -140,6 +164,7 @@ def _write_vehicle_settings(folder: Path, url: str, drive: Drive) -> Path:
         "camera": {"source": "simulated", "facing_deg": -90},
         "simulation": {"shops": len(drive.street.shops), "speed_mps": drive.speed_mps},
         "data": {"daily_mb": float("inf")},
+        "privacy": {"snapshots": True, "views_per_hour": 3600},
         "storage": {"state_dir": str(folder / "edge"), "runtime_dir": str(folder / "edge")},
     }
     path = folder / "edge.toml"

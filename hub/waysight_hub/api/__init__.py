@@ -13,7 +13,10 @@ from waysight.results import Result
 from waysight_hub.api import catalogue_routes, fleet_routes, recognition_routes, sighting_routes
 from waysight_hub.api.common import PROBLEMS, media, problem_response
 from waysight_hub.api.guard import LIVENESS_PATH, Guard
+from waysight_hub.console.app import add_console
+from waysight_hub.console.rendering import render, wants_page
 from waysight_hub.errors import ConflictError, NotFoundError, StorageError, describe_invalid
+from waysight_hub.review import routes as review_routes
 from waysight_hub.server.hub import Hub
 
 _STATUS_OF = {NotFoundError: 404, ConflictError: 409, StorageError: 503}
@@ -29,17 +32,22 @@ def create_app(hub: Hub) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.hub = hub
-    app.add_middleware(Guard, catalogue=hub.catalogue)
-    for routes in (recognition_routes, catalogue_routes, sighting_routes, fleet_routes):
+    app.add_middleware(Guard, catalogue=hub.catalogue, tile_url=hub.settings.tile_url)
+    for routes in (recognition_routes, catalogue_routes, sighting_routes, fleet_routes, review_routes):
         app.include_router(routes.router, prefix="/api", responses=PROBLEMS)
+    add_console(app)
 
     @app.exception_handler(WaysightError)
-    def refuse(_: Request, error: WaysightError) -> Response:
-        return problem_response(_STATUS_OF.get(type(error), 400), str(error))
+    def refuse(request: Request, error: WaysightError) -> Response:
+        return _refusal(request, _STATUS_OF.get(type(error), 400), str(error))
 
     @app.exception_handler(RequestValidationError)
-    def refuse_invalid(_: Request, error: RequestValidationError) -> Response:
-        return problem_response(422, describe_invalid(error.errors()))
+    def refuse_invalid(request: Request, error: RequestValidationError) -> Response:
+        return _refusal(request, 422, describe_invalid(error.errors()))
+
+    @app.exception_handler(404)
+    def refuse_unknown(request: Request, _: Exception) -> Response:
+        return _refusal(request, 404, "there is nothing at this address")
 
     @app.get(LIVENESS_PATH, openapi_extra={"security": []})
     async def healthz() -> dict[str, str]:
@@ -54,6 +62,14 @@ def create_app(hub: Hub) -> FastAPI:
     describe_routes = app.openapi
     app.openapi = lambda: _completed(describe_routes())  # type: ignore[method-assign]
     return app
+
+
+def _refusal(request: Request, status: int, detail: str) -> Response:
+    return (
+        render("error.html", status, detail=detail)
+        if wants_page(request)
+        else problem_response(status, detail)
+    )
 
 
 def _completed(document: dict[str, Any]) -> dict[str, Any]:

@@ -16,9 +16,6 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
 )
-from sqlalchemy.engine.default import DefaultExecutionContext
-
-from waysight_hub.review.cells import cell_of_result
 
 REVISION = "0001"
 
@@ -51,11 +48,6 @@ def _of_sighting() -> Column[int]:
 
 def _decided_by() -> Column[int]:
     return Column("decision_id", BigInteger, ForeignKey("decisions.id", ondelete="SET NULL"))
-
-
-def _cell(context: DefaultExecutionContext) -> str | None:
-    row = context.get_current_parameters()  # type: ignore[no-untyped-call]
-    return cell_of_result(row["status"], row["device"], row.get("lat"), row.get("lon"))
 
 
 def _of_photo() -> Column[int]:
@@ -198,7 +190,7 @@ sightings = Table(
     Column("lon", Double),
     Column("accuracy_m", Double),
     Column("mistake_id", BigInteger, ForeignKey("mistakes.id", ondelete="SET NULL"), index=True),
-    Column("cell", Text, default=_cell),
+    Column("cell", Text),  # Where it is counted for review; null for a match or an error.
     _decided_by(),
     UniqueConstraint("device", "query_id"),
     Index(None, "decision_id", "cell", "status"),

@@ -124,14 +124,14 @@ def approve(
         place_id = into or create_place(change, name or held.name)
         added = add_photos(change, place_id, photos)
         effects = Effects(place=place_id, is_new_place=not into, photos=added)
-        summary = f"Approved {held.device}’s photos of “{name_of(change.db, place_id)}”."
+        summary = f"Approved “{name_of(change.db, place_id)}” from {held.device}."
         return _settle(change.db, held.id, summary, effects)
 
 
 def reject(catalogue: Catalogue, enrolment_id: str) -> Decision:
     with catalogue.change() as change:
         held = _waiting(change.db, enrolment_id)
-        return _settle(change.db, held.id, f"Rejected {held.device}’s photos of “{held.name}”.", Effects())
+        return _settle(change.db, held.id, f"Rejected “{held.name}” from {held.device}.", Effects())
 
 
 def _require_room(db: Connection, device: str) -> None:

@@ -15,14 +15,13 @@ from waysight_hub.catalogue.photos import NewPhoto, put_photo
 from waysight_hub.catalogue.place_edits import PlaceEdit
 from waysight_hub.catalogue.places import existing_id, note_photos_changed, put_place
 from waysight_hub.catalogue.schema import aliases, places
+from waysight_hub.importing.preparing import prepare_photo
 
 _MAX_ID_STEM = 60
 
 
 def reference_photo(catalogue: Catalogue, content: bytes, source: str, viewpoint: Viewpoint) -> NewPhoto:
     """`viewpoint` serves when the picture does not say where it was taken."""
-    from waysight_hub.importing.preparing import prepare_photo
-
     model = models.current_model(catalogue)
     models.store_model(catalogue, model, models.SHIPPED)
     photo = prepare_photo(content, source, model)

@@ -1,0 +1,1 @@
+"""The operator's console. Its pages only read: every change goes through the REST API."""
