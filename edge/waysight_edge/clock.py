@@ -30,6 +30,10 @@ def iso_time(unix_s: float) -> str:
     return datetime.fromtimestamp(unix_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def unix_time(iso: str) -> float:
+    return datetime.fromisoformat(iso).timestamp()
+
+
 class Clock:
     """Turns monotonic time into Unix time. Until `update` is called it is a fixed offset."""
 

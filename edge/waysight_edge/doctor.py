@@ -13,10 +13,12 @@ import numpy as np
 import waysight
 from waysight.errors import WaysightError
 from waysight.frames import frame_fault
+from waysight.query import Capture
 from waysight.results import Reason
 from waysight_edge.clock import Clock, iso_time
 from waysight_edge.delivery.asking import ask
 from waysight_edge.delivery.link import HubLink
+from waysight_edge.delivery.local import REMEDY, open_pack
 from waysight_edge.delivery.models import ModelStore
 from waysight_edge.pipeline.chooser import PICTURE_REMEDIES
 from waysight_edge.sensors.base import SensorError, Worker
@@ -47,7 +49,7 @@ class Doctor:
         )
         self._settings, self._timeout_s, self._rig = settings, timeout_s, Rig(settings)
         self._models = ModelStore(settings.method)
-        self._link = HubLink(settings.broker, settings.id, self._models)
+        self._link = HubLink(settings.broker, settings.id, self._models) if settings.broker else None
 
     def examine(self) -> Iterator[Finding]:
         checks: dict[str, Callable[[], str]] = {
@@ -56,10 +58,11 @@ class Doctor:
             "accelerometer": self._accelerometer,
             "clock": self._clock,
             "storage": self._storage,
+            "pack": self._pack,
             "broker": self._broker,
             "hub": self._hub,
         }
-        with contextlib.nullcontext() if self._service_has_hub else self._link:
+        with self._link if self._link and not self._service_has_hub else contextlib.nullcontext():
             for part, check in checks.items():
                 try:
                     yield Finding(part, True, check())
@@ -128,7 +131,20 @@ class Doctor:
             )
         return f"{free_mb:.0f} MB free in {folder}"
 
+    def _pack(self) -> str:
+        if (path := self._settings.pack.path) is None:
+            return _NOT_USED
+        with open_pack(path, self._settings.method) as pack:
+            try:
+                pack.verify()
+            except WaysightError as error:
+                raise WaysightError(f"{error}; {REMEDY}") from error
+            when = "always" if self._settings.pack.use == "always" else "when the hub is out of reach"
+            return f"{path.name} holds {pack.place_count} places, and answers {when}"
+
     def _broker(self) -> str:
+        if self._link is None:
+            return _NOT_USED
         if self._service_has_hub:
             return "the service is connected"
         try:
@@ -145,6 +161,8 @@ class Doctor:
         return self._link.client.settings.url
 
     def _hub(self) -> str:
+        if self._link is None:
+            return _NOT_USED
         if self._service and (problem := self._service.problems.get("identity")):
             raise WaysightError(problem)
         if self._service_has_hub:
@@ -152,9 +170,10 @@ class Doctor:
         if not self._link.client.connected:
             raise WaysightError("out of reach; mend the broker first")
         self._link.wait_for_hub(self._timeout_s)
-        # A blank frame goes the whole way without putting a place into the hub's sightings.
         blank = np.full((480, 640), 128, np.uint8)
-        payload = waysight.encode(blank, model=self._models.current, method=self._settings.method)
+        payload = waysight.encode(
+            blank, Capture(rehearsal=True), model=self._models.current, method=self._settings.method
+        )
         result = ask(self._link, payload, self._timeout_s)
         if result.reason is not Reason.BLANK_FRAME:
             raise WaysightError(f"it refused a query ({result.message}); run the same version on both")

@@ -22,14 +22,21 @@ def to_jpeg(grey: Grey, quality: int) -> bytes:
 
 
 def from_jpeg(jpeg: bytes) -> Grey | None:
-    grey = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE) if jpeg else None
+    try:
+        grey = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
+    except cv2.error:
+        return None
     return None if grey is None else np.asarray(grey, np.uint8)
+
+
+def blacked_out(grey: Grey, ignored: Sequence[Rectangle]) -> Grey:
+    height, width = grey.shape
+    return grey & region_mask(ignored, width, height)
 
 
 def outgoing_jpeg(
     grey: Grey, ignored: Sequence[Rectangle], quality: int, longest_side: int | None = None
 ) -> bytes:
     """A picture that is to leave the device, with the regions of `camera.ignore` blacked out."""
-    height, width = grey.shape
-    visible = grey & region_mask(ignored, width, height)
+    visible = blacked_out(grey, ignored)
     return to_jpeg(shrunk(visible, longest_side) if longest_side else visible, quality)

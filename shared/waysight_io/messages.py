@@ -23,7 +23,7 @@ class State(Struct, frozen=True, kw_only=True):
     since: str | None = None
     """ISO 8601, UTC."""
     reason: str | None = None
-    """Why there is no place, when something is at fault: `hub_offline`, `camera_fault`, `paused`."""
+    """Why there is no place, when something is at fault: `hub_offline`, `camera_fault`, `paused`..."""
 
 
 class Event(Struct, frozen=True, kw_only=True):

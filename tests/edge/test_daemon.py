@@ -5,12 +5,16 @@ import subprocess
 import sys
 
 import cv2
+import msgspec
 import numpy as np
 
 import waysight
 from tests.support.network import free_port, wait_until
+from tests.support.network_camera import NetworkCamera
 from tests.support.site import STARTING_S, run_command
 from waysight.query import unpack
+from waysight_edge.pictures import from_jpeg
+from waysight_io import uploads
 from waysight_io.street import Street
 
 STREET = Street()
@@ -109,12 +113,32 @@ def test_queries_stop_when_the_days_data_is_spent(site):
     assert 20_000 < sum(map(len, site.observer.payloads("/query"))) < 55_000
 
 
+def test_the_frame_behind_an_unknown_result_follows_it_to_the_hub(site):
+    with NetworkCamera(STREET.reference_photo(STREET.shops[1])) as camera:
+        site.start_hub()
+        site.edge(camera={"source": camera.url}, privacy={"snapshots": True})
+        (payload, *_) = wait_until(lambda: site.observer.payloads(uploads.VIEW), STARTING_S)
+    view = msgspec.msgpack.decode(payload, type=uploads.View)
+    assert {result["query_id"]: result["status"] for result in site.observer.objects("/result")}[
+        view.query_id
+    ] == "unknown"
+    assert cv2.absdiff(from_jpeg(view.jpeg), camera.picture).mean() < 8
+
+
+def test_benchmark_times_real_work_beside_opencv(pack):
+    outcome = run_command("waysight_edge", "benchmark", "--seconds", 0, "--pack", pack, "--json")
+    *frames, answer = map(json.loads, outcome.stdout.splitlines())
+    assert [row["job"].split()[0] for row in frames] == ["640×480", "320×240", "1920×1080"]
+    assert all(row["waysight_ms"] > 0 < row["opencv_ms"] and 500 < row["bytes"] <= 3000 for row in frames)
+    assert answer["waysight_ms"] > 0
+
+
 def doctor(config):
     outcome = run_command(
         "waysight_edge", "doctor", "--config", config, "--json", "--timeout", 3, check=False
     )
     findings = [json.loads(line) for line in outcome.stdout.splitlines()]
-    assert len(findings) == 7
+    assert len(findings) == 8
     return outcome.returncode, {found["part"]: found["detail"] for found in findings if not found["ok"]}
 
 
@@ -132,6 +156,7 @@ def test_doctor_passes_a_sound_device(site):
 def test_doctor_names_a_remedy_for_each_broken_part(site):
     config = site.settings(
         time_source="gps",
+        pack={"file": str(site.folder / "absent.pack")},
         camera={"source": "/dev/video250"},
         gps={"port": free_port()},
         accelerometer={"bus": 254},
@@ -144,6 +169,7 @@ def test_doctor_names_a_remedy_for_each_broken_part(site):
         "accelerometer": "raspi-config",
         "clock": "timedatectl",
         "storage": "storage.state_dir",
+        "pack": "waysight-hub pack",
         "broker": "check broker.url",
         "hub": "mend the broker",
     }
@@ -156,3 +182,13 @@ def test_help_loads_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "waysight_edge", "--help"]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     assert [name for name in ("numba", "cv2", "numpy") if name in imports] == []
+
+
+def test_the_plain_daemon_loads_no_web_server_and_no_recogniser():
+    command = [
+        sys.executable,
+        "-c",
+        "import sys, waysight_edge.cli, waysight_edge.daemon.loop; print(*sys.modules)",
+    ]
+    modules = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert {"starlette", "uvicorn", "segno", "jinja2", "waysight.pack"}.isdisjoint(modules)

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import json
 import os
 import shutil
 import signal
@@ -77,7 +78,7 @@ class Site(contextlib.ExitStack):
         )
 
     def settings(self, name="van", **overrides):
-        """The file of a vehicle that is parked before the first shop, unless told otherwise."""
+        """The file of a vehicle that is parked before the first shop, unless told otherwise. None omits."""
         settings = {
             "id": "van",
             "broker": {"url": self.broker.url},
@@ -86,17 +87,26 @@ class Site(contextlib.ExitStack):
             "storage": {"state_dir": str(self.folder / name), "runtime_dir": str(self.folder / name / "run")},
         }
         path = self.folder / f"{name}.toml"
-        path.write_text(tomli_w.dumps(settings | overrides))
+        path.write_text(tomli_w.dumps({key: value for key, value in (settings | overrides).items() if value}))
         return path
 
-    def edge(self, name="van", *, wrapper=(), environment=None, **overrides):
-        command = [*wrapper, sys.executable, "-m", "waysight_edge", "run", "--config"]
+    def edge(self, name="van", *, command=("run",), wrapper=(), environment=None, **overrides):
+        command = [*wrapper, sys.executable, "-m", "waysight_edge", *command, "--config"]
         return self._process(name, [*command, self.settings(name, **overrides)], environment).start()
 
     def wait_for_place(self, place_id):
         return self.observer.wait_for(
             "/state", lambda state: (state["place"] or {}).get("id") == place_id, STARTING_S
         )
+
+    def wait_for_file(self, name, condition):
+        """Wait until `state` or `health` in the runtime folder meets the condition, and return it."""
+        path = self.folder / "van" / "run" / f"{name}.json"
+
+        def current():
+            return path.exists() and condition(found := json.loads(path.read_text())) and found
+
+        return wait_until(current, STARTING_S, path.name)
 
     def wait_for_problem(self, part, present=True):
         return self.observer.wait_for("/health", lambda health: (part in health["problems"]) == present, 60)

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from waysight.errors import WaysightError
 from waysight.results import Result
 from waysight_edge.daemon.memory import DataBudget
 from waysight_edge.delivery.courier import Courier
@@ -18,7 +17,7 @@ class Answers:
     def __init__(
         self, settings: Settings, link: Link, courier: Courier, budget: DataBudget, pipeline: Pipeline
     ) -> None:
-        self.slot = PackSlot(settings.pack.path, settings.method)
+        self.slot = PackSlot(settings)
         self._prefers_pack = settings.pack.use == "always"
         self._link, self._courier, self._budget, self._pipeline = link, courier, budget, pipeline
 
@@ -43,10 +42,4 @@ class Answers:
             self._courier.keep(question)
         else:
             self._courier.submit(question, now_s)
-        if pack is None:
-            return None
-        try:
-            return pack.recognize(self._pipeline.payload_for(question, pack.model))
-        except WaysightError as error:
-            self.slot.fail(error)
-            return None
+        return self.slot.answer(self._pipeline.payload_for(question, pack.model)) if pack else None

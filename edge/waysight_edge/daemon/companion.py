@@ -10,14 +10,16 @@ from waysight_io.messages import Event, Health, State
 class Companion:
     """Its methods are called from the daemon's loop, and must be quick. This one does nothing."""
 
-    watching = False
-    """Someone is looking, so the camera must not rest."""
+    @property
+    def watching(self) -> bool:
+        """Someone is looking, so the camera must not rest."""
+        return False
 
     def see(self, view: View, pipeline: Pipeline) -> Question | None:
         """Take a frame, and perhaps ask about it."""
         return None
 
-    def asked(self, question: Question) -> None:
+    def asked(self, question: Question, now_s: float) -> None:
         pass
 
     def hear(self, result: Result, now_s: float) -> None:

@@ -32,7 +32,6 @@ from waysight_io.service import Watchdog, notify_ready, notify_stopping
 from waysight_io.uploads import Receipt
 
 _CHECK_INTERVAL_S = 1.0
-_RESTING_FRAME_S = 0.5
 _UNUSABLE_AFTER_S = 10.0
 _FATAL_PARTS = {"camera", "identity"}
 _FATAL_WITHOUT_A_PACK = {"hub", "model"}
@@ -115,20 +114,21 @@ class Daemon:
 
     def _see(self, frame: Frame, now_s: float) -> None:
         tracker = self._rig.roll_tracker
-        roll_deg = tracker.roll_at(frame.time_s) if tracker else None
+        roll_deg = tracker.history.roll_at(frame.time_s) if tracker else None
         view = View(frame, self._rig.locator.motion_at(frame.time_s), roll_deg)
         wanted = self._companion.see(view, self._pipeline)
         if self._obstacle in (None, "hub_offline"):
             for question in filter(None, (self._pipeline.see(view), *self._requests.see(view), wanted)):
                 self._ask(question, now_s)
-        resting = self._pipeline.chooser.is_resting(frame.time_s) and not self._companion.watching
-        self.camera.interval_s = max(1 / self._settings.camera.fps, _RESTING_FRAME_S * resting)
+        if self._companion.watching:
+            self._pipeline.chooser.stay_awake(frame.time_s)
+        self.camera.interval_s = self._pipeline.frame_interval_s(frame.time_s)
         if tracker:
-            tracker.resting = resting
+            tracker.resting = self._pipeline.chooser.is_resting(frame.time_s)
 
     def _ask(self, question: Question, now_s: float) -> None:
         self._views.hold(question)
-        self._companion.asked(question)
+        self._companion.asked(question, time.monotonic())
         if result := self._answers.ask(question, now_s):
             self._hear(result, time.monotonic())
 
@@ -145,7 +145,7 @@ class Daemon:
         if self._answers.answerer(now_s):
             return None
         if self._settings.broker is None:
-            return "pack_fault"
+            return "pack_loading" if self._answers.slot.is_opening else "pack_fault"
         return "budget_spent" if self._budget.spent else "hub_offline"
 
     def _report_visits(self, now_s: float) -> None:
@@ -205,7 +205,7 @@ class Daemon:
         problems, motion = self._problems(now_s), self._rig.locator.motion_at(now_s)
         answerer = self._answers.answerer(now_s)
         fatal = _FATAL_PARTS if answerer == "pack" else _FATAL_PARTS | _FATAL_WITHOUT_A_PACK
-        is_fault = problems.keys() & fatal or ("pack" in problems and answerer is None)
+        is_fault = problems.keys() & fatal or self._obstacle == "pack_fault"
         return Health(
             status="fault" if is_fault else "degraded" if problems else "ok",
             problems=problems,

@@ -31,6 +31,14 @@ class View:
     motion: Motion | None = None
     roll_deg: float | None = None
 
+    def heading_deg(self, settings: Settings) -> float | None:
+        course_deg = self.motion.course_deg if self.motion and settings.traits.on_wheels else None
+        return None if course_deg is None else (course_deg + settings.camera.facing_deg) % 360
+
+    def likely_roll_deg(self, settings: Settings) -> float:
+        """The mounting angle stands in for an accelerometer."""
+        return settings.camera.roll_deg if self.roll_deg is None else self.roll_deg
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -60,6 +68,9 @@ class FrameChooser:
     def forget(self) -> None:
         """Treat the next frame as new."""
         self._last = self._best = None
+
+    def stay_awake(self, time_s: float) -> None:
+        self._active_s = time_s
 
     def is_resting(self, time_s: float) -> bool:
         return time_s - self._active_s > _RESTING_AFTER_S

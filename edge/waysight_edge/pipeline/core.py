@@ -17,6 +17,7 @@ from waysight_io.messages import Event, State
 
 LIVE_S = 5.0
 """An answer that takes longer than this is about the past."""
+_RESTING_FRAME_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ class Pipeline:
         for mask in (self.chooser.region, noise):
             self.encode(View(Frame(noise, time_s=0)), mask)
 
+    def frame_interval_s(self, time_s: float) -> float:
+        return max(1 / self._settings.camera.fps, _RESTING_FRAME_S * self.chooser.is_resting(time_s))
+
     def see(self, view: View) -> Question | None:
         visits = self._visits
         choice = self.chooser.consider(view, unsettled=visits.unsettled, visiting=visits.current is not None)
@@ -69,14 +73,12 @@ class Pipeline:
         return question
 
     def encode(self, view: View, mask: Grey) -> Question:
-        settings, motion = self._settings, view.motion
-        course_deg = motion.course_deg if motion and settings.traits.on_wheels else None
         capture = Capture(
             time_s=self._clock.unix_s(view.frame.time_s),
             clock_trusted=self._clock.trusted,
-            fix=motion.fix if motion else None,
-            heading_deg=None if course_deg is None else course_deg + settings.camera.facing_deg,
-            roll_deg=settings.camera.roll_deg if view.roll_deg is None else view.roll_deg,
+            fix=view.motion.fix if view.motion else None,
+            heading_deg=view.heading_deg(self._settings),
+            roll_deg=view.likely_roll_deg(self._settings),
         )
         return Question(view, mask, capture, self.model.id, self._payload(view, mask, capture, self.model))
 

@@ -14,6 +14,8 @@ from waysight.geo import Fix
 
 Grey = NDArray[np.uint8]
 Vector = tuple[float, float, float]
+WALKING_MPS = 1.0
+"""Below this speed a receiver's course is noise."""
 
 
 class SensorError(WaysightError):
@@ -61,6 +63,8 @@ class Locator:
     problem: str | None = None
     clock_offset_s: float | None = None
     """Satellite time less monotonic time."""
+    heard_s: float | None = None
+    """When the last fix came. None for a position that never ages."""
 
     def motion_at(self, time_s: float) -> Motion | None:
         return None

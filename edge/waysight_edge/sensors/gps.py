@@ -5,19 +5,17 @@ import math
 import socket
 import time
 from dataclasses import replace
-from datetime import datetime
 
 import gpsd
 
 from waysight.geo import Fix
-from waysight_edge.sensors.base import Locator, Motion, Worker
+from waysight_edge.clock import unix_time
+from waysight_edge.sensors.base import WALKING_MPS, Locator, Motion, Worker
 from waysight_edge.settings import GpsSection
 
 _POLL_S = 0.5
 _TIMEOUT_S = 2.0
 _RETRY_S = 1.0
-_WALKING_MPS = 1.0
-"""Below this speed a receiver's course is noise."""
 _LONGEST_EXTRAPOLATION_S = 2.0
 _NO_RECEIVER = "gpsd hears no receiver; plug one in, or name its port under DEVICES in /etc/default/gpsd"
 _NO_FIX = "the GPS receiver has no fix; give its antenna a view of the sky"
@@ -91,12 +89,12 @@ class GpsdLocator(Locator, Worker):
             return
         # gpsd repeats its last fix for as long as a receiver is silent. Only a new time shows life.
         now_s, previous_unix_s = time.monotonic(), self._fix_unix_s
-        self._fix_unix_s = datetime.fromisoformat(report.time).timestamp()
+        self._fix_unix_s = unix_time(report.time)
         if previous_unix_s is not None and self._fix_unix_s != previous_unix_s:
             motion = _motion(report)
             if (before := self.motion_at(now_s)) and self._fix_unix_s > previous_unix_s:
                 motion = _with_acceleration(motion, before, self._fix_unix_s - previous_unix_s)
-            self._latest = (now_s, motion)
+            self._latest, self.heard_s = (now_s, motion), now_s
             self.clock_offset_s = self._fix_unix_s - now_s
             self.problem = None
         elif self.motion_at(now_s) is None:
@@ -106,7 +104,7 @@ class GpsdLocator(Locator, Worker):
 def _motion(report: gpsd.GpsResponse) -> Motion:
     # The library puts the integer 0 where gpsd gave nothing.
     error_m = math.hypot(report.error["x"], report.error["y"]) or None
-    has_course = isinstance(report.track, float) and report.hspeed >= _WALKING_MPS
+    has_course = isinstance(report.track, float) and report.hspeed >= WALKING_MPS
     return Motion(Fix(report.lat, report.lon, error_m), report.hspeed, report.track if has_course else None)
 
 

@@ -4,8 +4,9 @@ import contextlib
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
-from waysight_edge.sensors.base import Accelerometer, Locator, SensorError, Worker
+from waysight_edge.sensors.base import Accelerometer, Locator, Motion, SensorError, Vector, Worker
 from waysight_edge.sensors.calibration import Calibration
 from waysight_edge.sensors.gravity import QuickRollFilter, RollFilter, SteadyRollFilter, without_manoeuvre
 from waysight_edge.settings import Settings
@@ -14,6 +15,36 @@ _SAMPLE_S = 0.01
 _RESTING_SAMPLE_S = 0.5
 _RETRY_S = 1.0
 _FRESH_S = 1.0
+
+
+class Sample(NamedTuple):
+    time_s: float
+    gravity: Vector
+    roll_deg: float | None
+
+
+class RollHistory:
+    """The profile's filter and its latest results. One thread may add while others read."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._on_wheels, self._facing_deg = settings.traits.on_wheels, settings.camera.facing_deg
+        self._filter: RollFilter = (
+            SteadyRollFilter(self._facing_deg) if self._on_wheels else QuickRollFilter()
+        )
+        self._samples: deque[Sample] = deque(maxlen=150)
+
+    def add(self, time_s: float, gravity: Vector, motion: Motion | None) -> None:
+        if self._samples and time_s < self._samples[-1].time_s:
+            return
+        calm = without_manoeuvre(gravity, motion, self._facing_deg) if self._on_wheels and motion else gravity
+        self._samples.append(Sample(time_s, gravity, self._filter.update(time_s, calm)))
+
+    def roll_at(self, time_s: float) -> float | None:
+        nearest = min(self._samples.copy(), key=lambda sample: abs(sample.time_s - time_s), default=None)
+        return nearest.roll_deg if nearest and abs(nearest.time_s - time_s) < _FRESH_S else None
+
+    def since(self, time_s: float) -> list[Sample]:
+        return [sample for sample in self._samples.copy() if sample.time_s > time_s]
 
 
 class RollTracker(Worker):
@@ -27,18 +58,11 @@ class RollTracker(Worker):
         super().__init__()
         self.name: str | None = None
         self.problem: str | None = None
+        self.history = RollHistory(settings)
         self.resting = False
         """While the picture is still, so is the camera, and a few samples are enough."""
         self._open_accelerometer, self._load_calibration = open_accelerometer, load_calibration
         self._locator, self._settings = locator, settings
-        self._history: deque[tuple[float, float | None]] = deque(maxlen=150)
-
-    def roll_at(self, time_s: float) -> float | None:
-        history = self._history.copy()
-        if not history:
-            return None
-        sampled_s, roll_deg = min(history, key=lambda entry: abs(entry[0] - time_s))
-        return roll_deg if abs(sampled_s - time_s) < _FRESH_S else None
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -47,17 +71,12 @@ class RollTracker(Worker):
                     self.name = accelerometer.name
                     self._track(accelerometer, self._load_calibration())
             except SensorError as error:
-                self.problem = str(error)
-                self._history.clear()
+                self.problem, self.history = str(error), RollHistory(self._settings)
                 self._stopping.wait(_RETRY_S)
 
     def _track(self, accelerometer: Accelerometer, calibration: Calibration) -> None:
-        on_wheels, facing_deg = self._settings.traits.on_wheels, self._settings.camera.facing_deg
-        roll_filter: RollFilter = SteadyRollFilter(facing_deg) if on_wheels else QuickRollFilter()
         while not self._stopping.is_set():
             gravity, now_s = calibration.gravity(accelerometer.read()), time.monotonic()
-            if on_wheels and (motion := self._locator.motion_at(now_s)):
-                gravity = without_manoeuvre(gravity, motion, facing_deg)
-            self._history.append((now_s, roll_filter.update(now_s, gravity)))
+            self.history.add(now_s, gravity, self._locator.motion_at(now_s))
             self.problem = None
             time.sleep(_RESTING_SAMPLE_S if self.resting else _SAMPLE_S)

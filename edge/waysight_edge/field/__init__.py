@@ -1,0 +1,1 @@
+"""The field kit: a page on a phone, beside the running daemon."""

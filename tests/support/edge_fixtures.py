@@ -1,0 +1,34 @@
+"""Fixtures for the edge's and the field kit's tests. Import them into a conftest."""
+
+import pytest
+
+from waysight_io.street import Street
+
+# Imports are late, because the pipeline's tests also run where no hub is installed.
+
+
+@pytest.fixture(scope="session")
+def catalogue(tmp_path_factory):
+    from waysight_hub.demo import enrol_street
+
+    data = tmp_path_factory.mktemp("catalogue")
+    enrol_street(Street(), data)
+    return data
+
+
+@pytest.fixture(scope="session")
+def pack(catalogue, tmp_path_factory):
+    from tests.support.site import run_command
+
+    path = tmp_path_factory.mktemp("pack") / "street.pack"
+    run_command("waysight_hub", "pack", path, "--data", catalogue)
+    return path
+
+
+@pytest.fixture
+def site(tmp_path, catalogue):
+    """A broker that is running, and a hub that is not yet."""
+    from tests.support.site import Site
+
+    with Site(tmp_path, catalogue) as site:
+        yield site
