@@ -10,6 +10,8 @@ from waysight.arrays import Grey
 from waysight_io.photos import read_photo
 from waysight_io.sources import photos_under
 
+DATA_FOLDER = Path(__file__).parents[2] / "shared" / "data"
+"""Beside the checkout, since the photos may not be redistributed."""
 SET_NAMES = ("buildings", "covers", "logos", "streets")
 
 

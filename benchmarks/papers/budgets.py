@@ -1,12 +1,12 @@
-"""Beyond the papers: how their methods' verdicts fare, and the default method against bytes and against faiss."""
+"""The default method against its byte budget, and against faiss voting."""
 
+import faiss
 import numpy as np
 
 import waysight
 from benchmarks.papers.corpus import Corpus
 from benchmarks.papers.report import Outcome
-from benchmarks.papers.scoring import Enrolment, Trial
-from benchmarks.papers.trees import shipped_trial
+from benchmarks.papers.scoring import Trial, enrolment_of
 from benchmarks.peers import faiss_voting
 from benchmarks.sets import LabelledSet, grey
 from waysight import Method
@@ -15,20 +15,7 @@ _BUDGETS = (300, 1000, 3000, 8000)
 _PEER = "faiss voting"
 
 
-def verdicts(corpus: Corpus) -> Outcome:
-    outcome = Outcome("method")
-    for labelled in corpus.sets:
-        for method in (Method.HISTOGRAM, Method.TREE, Method.FGCC, Method.GAGCC):
-            trial = shipped_trial(labelled, method)
-            for gps in (False, True)[: 1 + trial.has_positions]:
-                named, wrong = trial.named_and_wrong(gps)
-                suffix = ", GPS" * gps
-                outcome.record(labelled.name, method, {f"named{suffix}": named, f"wrong{suffix}": wrong})
-            outcome.record(labelled.name, method, {"payload bytes": trial.mean_bytes})
-    return outcome
-
-
-def _score_peer(labelled: LabelledSet, lists: object) -> dict[str, float]:
+def _score_peer(labelled: LabelledSet, lists: faiss.IndexBinaryIVF) -> dict[str, float]:
     references = [faiss_voting.describe(grey(reference.path)) for reference in labelled.references]
     peer = faiss_voting.FaissVoting(lists, references)
     hits, sizes = [], []
@@ -40,14 +27,14 @@ def _score_peer(labelled: LabelledSet, lists: object) -> dict[str, float]:
 
 
 def budget(corpus: Corpus) -> Outcome:
-    outcome = Outcome("budget, bytes", ["top-1"], levels=[f"{_PEER}, top-1"])
+    outcome = Outcome("budget, bytes", ["top-1", "named"], levels=[f"{_PEER}, top-1"])
     lists = faiss_voting.train_lists([faiss_voting.describe(grey(path)) for path in corpus.training])
     for labelled in corpus.sets:
-        enrolment = Enrolment(labelled, waysight.default_model())
+        enrolment = enrolment_of(labelled, waysight.default_model())
         for budget_bytes in _BUDGETS:
             trial = Trial(enrolment, Method.DEFAULT, budget_bytes)
-            outcome.record(
-                labelled.name, budget_bytes, {"top-1": trial.top1(), "sent bytes": trial.mean_bytes}
-            )
+            named, wrong = trial.named_and_wrong()
+            figures = {"top-1": trial.top1(), "named": named, "wrong": wrong, "sent bytes": trial.mean_bytes}
+            outcome.record(labelled.name, budget_bytes, figures)
         outcome.record(labelled.name, "none", _score_peer(labelled, lists))
     return outcome

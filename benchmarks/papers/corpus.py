@@ -1,6 +1,6 @@
 """The sets and the training photos, with whatever more than one experiment works out from them."""
 
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from waysight.arrays import Descriptors
 from waysight.classic.stock_orb import SIDE, extract, shrink
 from waysight.frames import fit_frame
 from waysight.histogram.model import DEFAULT_WORDS, HistogramModel
+from waysight.tree.model import MAX_WORDS
 
 _ROUNDS = 6
 """Of k-majority. `train` runs up to 25, which for the largest vocabularies would take minutes."""
@@ -30,8 +31,10 @@ class Corpus:
         self.training = training_photos(data_folder)
         self.histogram_model = cache(self._histogram_model)
 
-    def tree_model(self, words: int) -> Model:
-        options = TrainingOptions(method=Method.TREE, words=words)
+    @cached_property
+    def deep_tree(self) -> Model:
+        """The paper's: depth 6, ten branches a node."""
+        options = TrainingOptions(method=Method.TREE, words=MAX_WORDS)
         return waysight.train([partial(grey, path) for path in self.training], options)
 
     def _histogram_model(self, words: int) -> HistogramModel:

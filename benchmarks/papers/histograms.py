@@ -13,12 +13,14 @@ import numpy as np
 from benchmarks.papers.corpus import Corpus, orb
 from benchmarks.papers.report import Outcome
 from benchmarks.sets import LabelledSet, grey
-from waysight.arrays import Floats, Ints
-from waysight.classic.bags import Bags
+from waysight.arrays import Floats, Ints, Longs
+from waysight.classic.bags import Overlap, post_bags
+from waysight.classic.ranking import rank_places
 from waysight.classic.stock_orb import MAX_FEATURES, SIDE, shrink
 from waysight.frames import fit_frame
 from waysight.histogram import paper_codec
-from waysight.histogram.index import average_precisions
+from waysight.histogram.model import DEFAULT_WORDS
+from waysight.search import Candidates
 from waysight.vocabulary import Vocabulary
 
 _SIZES = [2**power for power in range(5, 16)]
@@ -36,17 +38,19 @@ def _orb_words(vocabulary: Vocabulary, side: int = SIDE) -> WordsOf:
 def _similarities(
     queries: Sequence[Path], references: Sequence[Path], words_of: WordsOf, size: int
 ) -> Floats:
-    bags, slots, weights = Bags(size), np.arange(len(references)), np.ones(size, np.float32)
-    for slot, path in enumerate(references):
-        bags.add(slot, words_of(path))
-    return np.array([bags.intersections(words_of(path), slots, weights) for path in queries])
+    count, postings = len(references), post_bags([words_of(path) for path in references])
+    everyone = Candidates(
+        np.arange(count), np.zeros(count), np.zeros((count, 3)), count, [(0, postings)], list
+    )
+    return np.array([Overlap(words_of(path), everyone).intersections() for path in queries])
 
 
-def _judge(similarities: Floats, places: Ints, right: Collection[int]) -> tuple[bool, float]:
+def _judge(similarities: Floats, places: Longs, right: Collection[int]) -> tuple[bool, float]:
     """Whether the place of the best average precision is right, and the right photos' average precision."""
     is_right = np.isin(places, list(right))
-    best = np.lexsort((similarities, average_precisions(similarities, places)))[-1]
-    return bool(is_right[best]), average_precisions(similarities, is_right.astype(np.int32))[is_right][0]
+    rows, precisions = rank_places(similarities, places)
+    sides, side_precisions = rank_places(similarities, is_right.astype(np.int64))
+    return bool(is_right[rows[precisions.argmax()]]), side_precisions[is_right[sides]][0]
 
 
 def _means(judged: Sequence[tuple[bool, float]], prefix: str = "") -> dict[str, float]:
@@ -85,10 +89,13 @@ def compression(corpus: Corpus) -> Outcome:
             means = np.mean(lengths, axis=0)
             figures = dict(zip(plotted, means, strict=True)) | {"ours ÷ paper's": means[3] / means[2]}
             outcome.record(labelled.name, size, figures)
+            if size == DEFAULT_WORDS:
+                outcome.expect(f"{labelled.name}: ours ÷ the paper's codec", means[3] / means[2], at_most=0.7)
     return outcome
 
 
 def words(corpus: Corpus) -> Outcome:
+    """Accuracy against the vocabulary's size."""
     outcome = Outcome("K", ["top-1", "mAP"])
     for size in _SIZES:
         words_of = _orb_words(corpus.histogram_model(size).vocabulary)

@@ -26,6 +26,11 @@ class Outcome:
     """By set, series and step."""
     levels: Sequence[str] = ()
     """Series with a single value, drawn as a line across the panel."""
+    shortfalls: list[str] = field(default_factory=list)
+
+    def expect(self, what: str, value: float, at_most: float) -> None:
+        if value > at_most:
+            self.shortfalls.append(f"{what} is {value:.2f}, over {at_most}")
 
     def record(self, set_name: str, step: Step, figures: dict[str, float]) -> None:
         for series, value in figures.items():
@@ -40,7 +45,8 @@ class Outcome:
 def _cell(series: str, value: float | None) -> str:
     if value is None:
         return ""
-    return f"{value:,.0f}" if "bytes" in series else f"{value:.3f}" if "÷" in series else f"{value:.1f}"
+    decimals = 0 if "bytes" in series else 2 if "÷" in series or "ms" in series.split() else 1
+    return f"{value:,.{decimals}f}"
 
 
 def _label(step: Step) -> str:

@@ -1,7 +1,7 @@
 """Score a method on a set through the real payloads and recogniser, in one process."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -16,7 +16,7 @@ class Enrolment:
 
     def __init__(self, labelled: LabelledSet, model: Model) -> None:
         self.labelled, self.model = labelled, model
-        self._descriptions = [waysight.describe(grey(photo.path), model) for photo in labelled.references]
+        self.descriptions = [waysight.describe(grey(photo.path), model) for photo in labelled.references]
 
     def recognizer(self, fold: int | None = None, model: Model | None = None) -> Recognizer:
         """Of all places or one half. `model` may differ from ours only in how it searches."""
@@ -24,7 +24,7 @@ class Enrolment:
         for number, reference in enumerate(self.labelled.references):
             if fold in (None, reference.fold):
                 recognizer.set_place(Place(reference.place, position=reference.position))
-                recognizer.add_reference(number, reference.place, self._descriptions[number])
+                recognizer.add_reference(number, reference.place, self.descriptions[number])
         recognizer.prepare()
         return recognizer
 
@@ -86,6 +86,17 @@ class Trial:
         for query in queries:
             payload = self._payloads[query]
             yield query, recognizer.recognize(payload if gps else with_capture(payload, Capture()), ranked=1)
+
+
+@cache
+def enrolment_of(labelled: LabelledSet, model: Model) -> Enrolment:
+    return Enrolment(labelled, model)
+
+
+@cache
+def trial_of(labelled: LabelledSet, method: Method, model: Model | None = None) -> Trial:
+    """With the shipped model, unless given. Experiments share it."""
+    return Trial(enrolment_of(labelled, model or waysight.default_model(method)), method)
 
 
 def _per_cent(hits: list[bool]) -> float:

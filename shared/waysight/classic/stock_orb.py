@@ -47,16 +47,19 @@ def extract(
         # OpenCV's coarser levels keep only what is fully 255.
         mask = cast(Grey, cv2.resize(mask, (width, height), interpolation=cv2.INTER_NEAREST_EXACT))
         mask = np.where(mask, 255, 0).astype(np.uint8)
-    corners = orb.detect(picture, mask) if min(height, width) > 2 * PATCH_PX else ()
+    corners: Sequence[cv2.KeyPoint] = ()
+    octets = None
+    if min(height, width) > 2 * PATCH_PX:
+        corners, octets = (
+            orb.detectAndCompute(picture, mask) if roll_deg is None else (orb.detect(picture, mask), None)
+        )
     table = np.array([(*c.pt, c.octave, c.angle, c.response) for c in corners], np.float32).reshape(-1, 5)
-    descriptors = np.empty((0, PARTS), np.uint16)
-    if corners:
+    if corners and roll_deg is not None:
         for number, corner in enumerate(corners):
-            corner.class_id = number
-            if roll_deg is not None:
-                corner.angle = -roll_deg % 360
-        described, octets = orb.compute(picture, corners)
-        table, descriptors = table[[corner.class_id for corner in described]], octets.view(np.uint16)
+            corner.class_id, corner.angle = number, -roll_deg % 360
+        corners, octets = orb.compute(picture, corners)
+        table = table[[corner.class_id for corner in corners]]
+    descriptors = np.empty((0, PARTS), np.uint16) if octets is None else octets.view(np.uint16)
     order = np.argsort(-table[:, 4], kind="stable")[:count]
     points = (table[order, :2] + 0.5 - np.array([width, height], np.float32) / 2) / max(width, height)
     return Features(descriptors[order], points.astype(np.float32), table[order, 2], table[order, 3])

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from waysight.arrays import Doubles, Floats, Ints, Longs
-from waysight.classic.bags import Bags, post_bags
-from waysight.classic.ranking import best_of_each_place, merits_in_order
+from waysight.arrays import Floats, Ints
+from waysight.classic.bags import Overlap, post_bags
+from waysight.classic.ranking import Check, findings_in_order, highest_first, rank_places
 from waysight.classic.stock_orb import MAX_FEATURES
 from waysight.classic.word_code import WordCode
 from waysight.errors import WaysightError
@@ -16,19 +16,6 @@ from waysight.search import Candidates, Finding, Postings
 
 _LISTED_PLACES = 100
 _WEIGHED_PLACES = 8
-
-
-def average_precisions(similarities: Floats, places: Longs) -> Doubles:
-    """For each reference, the average precision that the ranking would have if its place were the right one."""
-    order = np.argsort(-similarities, kind="stable")
-    by_place = np.argsort(places[order], kind="stable")
-    _, starts, photos = np.unique(places[order][by_place], return_index=True, return_counts=True)
-    found_so_far = np.arange(len(places)) - np.repeat(starts, photos) + 1
-    precisions = np.empty(len(places))
-    precisions[order[by_place]] = np.repeat(
-        np.add.reduceat(found_so_far / (by_place + 1), starts) / photos, photos
-    )
-    return precisions
 
 
 class HistogramIndex:
@@ -50,28 +37,21 @@ class HistogramIndex:
         slots = np.flatnonzero(candidates.places >= 0)
         if not len(slots) or not len(words):
             return []
-        places = candidates.places[slots]
-        similarities = Bags(candidates).intersections(words, np.ones(self._size, np.float32))[slots]
-        precisions = average_precisions(similarities, places)
-        best = best_of_each_place(similarities, places)
-        best = best[np.argsort(-precisions[best], kind="stable")[:_LISTED_PLACES]]
-
-        evidence, likeness = np.zeros((2, len(best)))
-        leaders = candidates.fetch(slots[best[:_WEIGHED_PLACES]].tolist())
-        evidence[:_WEIGHED_PLACES], likeness[:_WEIGHED_PLACES] = self._weigh(words, leaders)
-        merits = merits_in_order(np.log(precisions[best]), evidence[0])
-        return [
-            Finding(int(slots[row]), float(merits[rank]), float(evidence[rank]), float(likeness[rank]), 0)
-            for rank, row in enumerate(best)
-        ]
+        similarities = Overlap(words, candidates).intersections()[slots]
+        rows, precisions = rank_places(similarities, candidates.places[slots])
+        listed = highest_first(precisions)[:_LISTED_PLACES]
+        best = slots[rows[listed]]
+        checks = self._check(words, candidates.fetch(best[:_WEIGHED_PLACES].tolist()))
+        return findings_in_order(best, np.log(precisions[listed], dtype=float), checks)
 
     def resemblance(self, query: Query, other: Query) -> float:
-        return float(self._weigh(self._code.read(query.body), [self._code.read(other.body)])[1][0])
+        return self._check(self._code.read(query.body), [self._code.read(other.body)])[0].likeness
 
     def correspondences(self, query: Query, reference: Ints) -> Floats:
         """None: a histogram does not say where its features are."""
         return np.empty((0, 4), np.float32)
 
-    def _weigh(self, words: Ints, others: list[Ints]) -> tuple[Doubles, Doubles]:
+    def _check(self, words: Ints, others: list[Ints]) -> list[Check]:
         asked = peculiarity(words, self._themes)
-        return weigh(np.array([asked @ peculiarity(bag, self._themes) for bag in others], float), self._size)
+        agreements = np.array([asked @ peculiarity(bag, self._themes) for bag in others], float)
+        return [Check(*pair) for pair in np.transpose(weigh(agreements, self._size)).tolist()]

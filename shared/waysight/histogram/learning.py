@@ -37,9 +37,8 @@ def learn_themes(bags: Sequence[Ints], size: int) -> Floats:
     rows = np.array([root_histogram(bag, size) for bag in _sample(bags)])
     if len(rows) < _PHOTOS_PER_DIRECTION:
         rows = np.ones((1, size), np.float32)
-    return np.clip(np.linalg.qr(_main_directions(rows, MAX_THEMES).T)[0].T, -1, 1).astype(
-        np.float32, order="C"
-    )
+    themes: Floats = np.clip(np.linalg.qr(_main_directions(rows, MAX_THEMES).T)[0].T, -1, 1)
+    return themes.astype(np.float32, order="C")
 
 
 def learn_code(bags: Sequence[Ints], size: int) -> WordCode:

@@ -28,7 +28,7 @@ class Agreement(NamedTuple):
 
 
 def _shared_words(ours: View, theirs: View) -> tuple[Longs, Longs]:
-    first, end = (np.searchsorted(theirs.words, ours.words, side) for side in ("left", "right"))  # type: ignore[call-overload]
+    first, end = (np.searchsorted(theirs.words, ours.words, side) for side in ("left", "right"))
     own_repeats = np.searchsorted(ours.words, ours.words, "right") - np.searchsorted(ours.words, ours.words)
     repeats = own_repeats * (end - first)
     partners = np.where(repeats <= _MAX_REPEATS, end - first, 0)
@@ -39,7 +39,9 @@ def _shared_words(ours: View, theirs: View) -> tuple[Longs, Longs]:
 
 
 def _points(view: View, chosen: Longs) -> NDArray[np.complex128]:
-    return (view.poses[chosen][:, [COLUMN, ROW]] + 0.5 - GRID / 2) @ np.array([1, 1j]) / GRID
+    cells = view.poses[chosen][:, [COLUMN, ROW]] + 0.5 - GRID / 2
+    points: NDArray[np.complex128] = cells @ np.array([1, 1j]) / GRID
+    return points
 
 
 def _spots(points: NDArray[np.complex128]) -> float:

@@ -85,4 +85,4 @@ class TreeModel(Model):
         return len(own_words), write_description(own_words, upright_words, poses_of(own))
 
     def new_index(self) -> Index[Any]:
-        return TreeIndex(self.vocabulary.size, self.constraint)
+        return TreeIndex(self.vocabulary.branching, self.constraint)

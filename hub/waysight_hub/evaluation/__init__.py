@@ -1,0 +1,1 @@
+"""Measuring recognition on labelled photos, and explaining a miss. See `docs/evaluating.md`."""
