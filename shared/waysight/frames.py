@@ -8,9 +8,10 @@ import numpy as np
 from waysight.arrays import Grey
 from waysight.errors import WaysightError
 from waysight.results import Reason
-from waysight.simd import kernel
+from waysight.simd import Vector, convert, inline, kernel, least, load, splat, total
 
 WORKING_SIDE = 640
+_LANES = 16
 _DARK_BELOW = 16
 _BLANK_BELOW = 12
 _BLURRED_BELOW = 0.31
@@ -36,24 +37,35 @@ def fit_frame(grey: Grey, side: int = WORKING_SIDE) -> Grey:
     return cast(Grey, cv2.resize(grey, (width, height), interpolation=cv2.INTER_LINEAR_EXACT))
 
 
+@inline
+def _fourth_power(difference: Vector) -> Vector:
+    """It listens to edges and not to noise."""
+    wide = convert(difference, np.int32)
+    return convert(wide * wide * wide * wide, np.uint32) >> 7
+
+
 @kernel
 def _survey(frame: Grey) -> tuple[int, int, float]:
     """The brightest level, the strongest edge and the sharpness, from every eighth row."""
-    brightest = strongest = 0
-    near_across = far_across = near_down = far_down = 1
-    for y in range(0, frame.shape[0] - 8, 8):
-        row, near, far = frame[y], frame[y + 2], frame[y + 8]
-        for x in range(len(row) - 8):
-            level = int(row[x])
-            across, down = int(row[x + 8]) - level, int(far[x]) - level
-            brightest = max(brightest, level)
-            strongest = max(strongest, abs(across), abs(down))
-            # Fourth powers listen to edges and not to noise.
-            near_across += (int(row[x + 2]) - level) ** 4
-            near_down += (int(near[x]) - level) ** 4
-            far_across += across**4
-            far_down += down**4
-    return brightest, strongest, np.sqrt(np.sqrt(min(near_across / far_across, near_down / far_down)))
+    height, width = frame.shape
+    darkness = calmness = splat(np.int16(255), _LANES)
+    sums = np.ones(4)
+    for start in range(0, (height - 8) * width, 8 * width):
+        near_across = far_across = near_down = far_down = splat(np.uint32(0), _LANES)
+        for at in range(start, start + width - 8 - _LANES + 1, _LANES):
+            level = convert(load(frame, at, _LANES), np.int16)
+            across = convert(load(frame, at + 8, _LANES), np.int16) - level
+            down = convert(load(frame, at + 8 * width, _LANES), np.int16) - level
+            darkness = min(darkness, level ^ 255)
+            calmness = min(calmness, max(max(across, across * -1), max(down, down * -1)) ^ 255)
+            near_across += _fourth_power(convert(load(frame, at + 2, _LANES), np.int16) - level)
+            near_down += _fourth_power(convert(load(frame, at + 2 * width, _LANES), np.int16) - level)
+            far_across += _fourth_power(across)
+            far_down += _fourth_power(down)
+        for index, powers in enumerate((near_across, far_across, near_down, far_down)):
+            sums[index] += total(convert(powers, np.int64))
+    crispness = np.sqrt(np.sqrt(min(sums[0] / sums[1], sums[2] / sums[3])))
+    return 255 - least(darkness), 255 - least(calmness), crispness
 
 
 def sharpness(grey: Grey) -> float:

@@ -29,6 +29,10 @@ _EVERYWHERE = np.ones((1, 1), np.uint8)
 _AXES = np.stack([COSINES, SINES, -SINES, COSINES], axis=1)
 LEVEL_SCALES = np.cumprod([1.0] + [SCALE_STEP] * 15).astype(np.float32)
 
+# Freeing a block this large teaches glibc to keep a frame's few megabytes of scratch memory.
+# Otherwise it gives them back after every frame, and the page faults double the time.
+np.empty(8 << 20, np.uint8)
+
 
 class Orientations(NamedTuple):
     angles: Ints

@@ -2,6 +2,7 @@
 
 import struct
 from bisect import bisect_right
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,7 @@ def _most_bits(count: int, turned: int, words: int) -> int:
     return count * (_FIXED_BITS + low + 1) + (words >> low) + turned * _ANGLE_BITS
 
 
+@lru_cache(64)
 def capacity(budget_bytes: int, words: int, turned_share: float) -> int:
     """How many features fit, whichever words they have."""
     bits = 8 * (budget_bytes - _HEADER.size)

@@ -1,0 +1,1 @@
+"""A city's catalogue at three sizes: `python -m benchmarks.scale`."""
