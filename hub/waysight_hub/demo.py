@@ -71,6 +71,10 @@ class Tally:
         self.query_bytes += result.bytes
         nearest = street.shop_at(along_m)
         truth = nearest.name + ("" if nearest.enrolled else " (not enrolled)")
+        if result.place and result.place.id in {
+            shop.id for shop in street.shops_in_view(along_m) - {nearest}
+        }:
+            truth = f"the edge of {result.place.name}"
         print(f"{truth:<36}{summarize(result)}{'  WRONG' if wrong else ''}", flush=True)
 
     def conclude(self) -> bool:

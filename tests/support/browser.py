@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 DESKTOP = {"viewport": {"width": 1366, "height": 850}}
-_PATIENCE_MS = 60_000
+_PATIENCE_MS = 30_000
 
 expect.set_options(timeout=_PATIENCE_MS)
 

@@ -17,13 +17,19 @@ def cell_of_result(status: str, device: str, lat: float | None, lon: float | Non
     return DEVICE_MARK + device if lat is None or lon is None else _cell_at(Position(lat, lon))
 
 
-def block_around(cell: str) -> list[str]:
-    """The cell, then the eight beside it. Rows do not line up, so they are found by walking."""
+def centre_of(cell: str) -> Position | None:
     if cell.startswith(DEVICE_MARK):
-        return [cell]
+        return None
     row, column = map(int, cell.split("_"))
     lat, lon = row / _ROWS_PER_DEGREE, column / _columns_per_degree(row)
-    centre, steps = Position(max(-90, min(90, lat)), max(-180, min(180, lon))), (0, -CELL_M, CELL_M)
+    return Position(max(-90, min(90, lat)), max(-180, min(180, lon)))
+
+
+def block_around(cell: str) -> list[str]:
+    """The cell, then the eight beside it. Rows do not line up, so they are found by walking."""
+    if not (centre := centre_of(cell)):
+        return [cell]
+    steps = (0, -CELL_M, CELL_M)
     return [
         cell,
         *(_cell_at(centre.moved(north, east)) for north in steps for east in steps if north or east),

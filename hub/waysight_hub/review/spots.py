@@ -1,20 +1,24 @@
 """Doubtful results that nobody has settled, grouped by where they happened."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from waysight.errors import WaysightError
+from waysight.geo import Position
 from waysight.results import Status
 from waysight_hub.catalogue.database import Catalogue
-from waysight_hub.catalogue.schema import ignored_cells, sightings, views
-from waysight_hub.review.cells import block_around
+from waysight_hub.catalogue.schema import ignored_cells, places, sightings, views
+from waysight_hub.review.cells import block_around, centre_of
 from waysight_hub.review.results import StoredResult, stored_results
 
 REPEATED = 3
 """So many unknowns make a spot worth a look. One ambiguous result counts for as much."""
 _BLOCK_CELLS = 9
+_LANDMARK_M = 200
+_COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 _IS_OPEN = sightings.c.decision_id.is_(None) & sightings.c.cell.is_not(None)
 _IS_AMBIGUOUS = sightings.c.status == Status.AMBIGUOUS
@@ -39,6 +43,11 @@ class _Tally(NamedTuple):
 class Spot:
     key: str
     """Its cells, joined by commas."""
+    lat: float | None
+    """None where the results had no fix, and are all those of one device."""
+    lon: float | None
+    landmark: str | None
+    """Where it is from the nearest place, in words."""
     unknown: int
     ambiguous: int
     latest: StoredResult
@@ -55,15 +64,7 @@ def busiest_spots(catalogue: Catalogue, limit: int) -> list[Spot]:
         groups = sorted((group for group in groups if _weight(group) >= REPEATED), key=_weight, reverse=True)
         by_latest = {max(tally.latest for tally in group): group for group in groups[:limit]}
         latest = {stored.id: stored for stored in stored_results(db, list(by_latest))}
-    return [
-        Spot(
-            key=",".join(tally.cell for tally in group),
-            unknown=sum(tally.unknown for tally in group),
-            ambiguous=sum(tally.ambiguous for tally in group),
-            latest=latest[sighting_id],
-        )
-        for sighting_id, group in by_latest.items()
-    ]
+        return [_spot(db, group, latest[sighting_id]) for sighting_id, group in by_latest.items()]
 
 
 def cells_of(spot_key: str) -> list[str]:
@@ -78,14 +79,43 @@ def open_at(spot_key: str) -> ColumnElement[bool]:
 
 
 def samples_of(db: Connection, spot_key: str, limit: int) -> list[StoredResult]:
-    """Its most telling results first: the ambiguous, then those with a picture, then the newest."""
-    newest = select(sightings.c.id).where(open_at(spot_key)).order_by(sightings.c.id.desc()).limit(limit)
-    pictured = newest.where(sightings.c.id.in_(select(views.c.sighting_id)))
-    choices = (pictured.where(_IS_AMBIGUOUS), newest.where(_IS_AMBIGUOUS).limit(limit // 2), pictured, newest)
-    return stored_results(
-        db, list(dict.fromkeys(key for query in choices for key in db.scalars(query)))[:limit]
+    """Its most telling results first: the ambiguous, then the fullest pictures, then the newest."""
+    newest = select(sightings.c.id).where(open_at(spot_key)).order_by(sightings.c.id.desc())
+    # The larger a frame's JPEG, the less of it is bare wall or blur.
+    pictured = newest.join(views).order_by(None).order_by(func.length(views.c.jpeg).desc()).limit(limit)
+    ambiguous = [query.where(_IS_AMBIGUOUS).limit(-(-limit // 3)) for query in (pictured, newest)]
+    keys = dict.fromkeys(
+        key for query in (*ambiguous, pictured, newest.limit(limit)) for key in db.scalars(query)
     )
+    return stored_results(db, list(keys)[:limit])
 
 
 def _weight(group: list[_Tally]) -> int:
     return sum(tally.unknown + REPEATED * tally.ambiguous for tally in group)
+
+
+def _spot(db: Connection, group: list[_Tally], latest: StoredResult) -> Spot:
+    centre = centre_of(group[0].cell)
+    return Spot(
+        key=",".join(tally.cell for tally in group),
+        lat=centre.lat if centre else None,
+        lon=centre.lon if centre else None,
+        landmark=_landmark(db, centre) if centre else None,
+        unknown=sum(tally.unknown for tally in group),
+        ambiguous=sum(tally.ambiguous for tally in group),
+        latest=latest,
+    )
+
+
+def _landmark(db: Connection, spot: Position) -> str | None:
+    low, high = spot.moved(-_LANDMARK_M, -_LANDMARK_M), spot.moved(_LANDMARK_M, _LANDMARK_M)
+    north, east = spot.lat - places.c.lat, (spot.lon - places.c.lon) * math.cos(math.radians(spot.lat))
+    nearest = (
+        select(places.c.name, places.c.lat, places.c.lon, north.label("north"), east.label("east"))
+        .where(places.c.lat.between(low.lat, high.lat), places.c.lon.between(low.lon, high.lon))
+        .order_by(north * north + east * east)
+    )
+    if not (place := db.execute(nearest.limit(1)).first()):
+        return None
+    side = _COMPASS[round(math.atan2(place.east, place.north) / math.tau * len(_COMPASS))]
+    return f"{spot.distance_m(Position(place.lat, place.lon)):.0f} m {side} of {place.name}"

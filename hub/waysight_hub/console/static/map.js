@@ -9,13 +9,14 @@ const MOST_LABELLED = 120;
 
 export function createMap() {
   const tiles = one("meta[name=tiles]");
-  const map = L.map("map", { maxZoom: MAX_ZOOM, minZoom: 1, zoomSnap: 0.25, worldCopyJump: true, attributionControl: false });
+  const map = L.map("map", { maxZoom: MAX_ZOOM, minZoom: 1, zoomSnap: 0.25, worldCopyJump: true, attributionControl: false, zoomControl: false });
   addGraticule(map);
   if (tiles.content) {
     const attribution = element("span", {}, tiles.dataset.attribution).outerHTML;
     L.tileLayer(tiles.content, { maxZoom: MAX_ZOOM, maxNativeZoom: 19, attribution, referrerPolicy: "origin" }).addTo(map);
     L.control.attribution({ prefix: false }).addTo(map);
   }
+  L.control.zoom({ position: "bottomright" }).addTo(map);
   L.control.scale({ imperial: false }).addTo(map);
   map.setView([20, 0], 1.5);
   fit(map, extentOf(one("#map")));
