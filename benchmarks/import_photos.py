@@ -62,7 +62,9 @@ def main() -> None:
         decoding = timed("-c", "import cv2, sys\nfor path in sys.argv[1:]: cv2.imread(path)", *paths)
         importing = timed("-m", "waysight_hub", "import", scratch / "photos", "--data", scratch / "data")
     for what, decode_s, import_s in zip(("wall", "CPU"), decoding, importing, strict=True):
-        print(f"{what:4}  cv2.imread {decode_s:5.1f} s   import {import_s:5.1f} s   ratio {import_s / decode_s:.2f}")
+        print(
+            f"{what:4}  cv2.imread {decode_s:5.1f} s   import {import_s:5.1f} s   ratio {import_s / decode_s:.2f}"
+        )
     sys.exit(importing[0] > decoding[0])
 
 

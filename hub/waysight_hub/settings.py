@@ -1,5 +1,6 @@
 """The hub's settings: `hub.toml`, which the operator writes, and `broker.toml`, which `broker setup` does."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
@@ -13,7 +14,9 @@ from waysight_io.topics import DEFAULT_PREFIX, Topics, check_name
 
 SETTINGS_FILE = "hub.toml"
 MANAGED_BROKER_FILE = "broker.toml"
-_MAX_SETTINGS_BYTES = 1_000_000
+_MAX_SETTINGS_BYTES = 100_000
+_PASSWORD_IN_URL = re.compile(r"://[^:/@]*:[^@]*@|password=")
+_TILE_URL = re.compile(r"https?://(\{s\}\.)?[A-Za-z0-9.-]+(:[0-9]+)?/[!-~]+")
 
 Shape = TypeVar("Shape")
 
@@ -33,6 +36,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     prefix: str = DEFAULT_PREFIX
     http: str | None = None
     broker: BrokerLogin | None = None
+    database: str | None = None
+    """A PostgreSQL URL. With none, the catalogue is a SQLite file in the hub's folder."""
+    workers: Annotated[int, Meta(ge=1, le=256)] | None = None
+    """Processes that answer queries: one for each core unless given."""
+    index_memory_mb: Annotated[int, Meta(ge=16, le=10**7)] = 512
+    """For the regions held ready, in all the workers together."""
     retention_days: Annotated[float, Meta(gt=0)] = 90
     max_unmatched: Annotated[int, Meta(ge=0, le=10**9)] = 500_000
     """Most of what a vehicle sees is no place at all. At 3.5 kB each, these fill under 2 GB."""
@@ -43,7 +52,15 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     open_requests: bool = False
     """Obey MQTT requests even on a broker that asked the hub for no login."""
 
+    tile_url: str | None = None
+    """The console's map, as https://HOST/{z}/{x}/{y}.png. With none, it fetches nothing from elsewhere."""
+    tile_attribution: str = ""
+
     def __post_init__(self) -> None:
+        if self.tile_url and not (
+            _TILE_URL.fullmatch(self.tile_url) and all(f"{{{axis}}}" in self.tile_url for axis in "zxy")
+        ):
+            raise WaysightError("tile_url must be like https://HOST/{z}/{x}/{y}.png")
         check_name(self.name, "the hub's name")
         Topics(self.prefix)
         Topics(self.home_assistant_prefix)
@@ -70,7 +87,8 @@ def read_settings(data: Path) -> Settings:
     path = data / SETTINGS_FILE
     settings = _read(path, Settings) or Settings()
     broker = settings.broker
-    holds_secret = broker and (broker.password or "@" in broker.url)
+    urls = f"{settings.database} {broker and broker.url}"
+    holds_secret = (broker and broker.password) or _PASSWORD_IN_URL.search(urls)
     if holds_secret and path.stat().st_mode & 0o004 and data.stat().st_mode & 0o001:
         raise WaysightError(f"{path} holds a password that every user can read: chmod 600 it")
     return settings

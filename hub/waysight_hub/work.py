@@ -12,7 +12,8 @@ Output = TypeVar("Output")
 Progress = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
 
-CORES = os.cpu_count() or 1
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+"""Those that this process may use."""
 
 
 def no_progress(_done: int, _total: int) -> None:

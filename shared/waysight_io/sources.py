@@ -16,7 +16,7 @@ from waysight_io.photos import PHOTO_SUFFIXES, read_photo
 from waysight_io.tables import TABLE_SUFFIXES, Row, read_table
 
 Frame = tuple[NDArray[np.uint8], Capture]
-_COLUMNS = ("path", "lat", "lon", "accuracy_m", "heading_deg", "roll_deg")
+QUERY_COLUMNS = ("path", "lat", "lon", "accuracy_m", "heading_deg", "roll_deg")
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,11 @@ def read_queries(sources: Sequence[Path]) -> Iterator[QuerySource]:
         if source.is_dir():
             yield from (QuerySource(str(path), partial(_load_photo, path)) for path in photos_under(source))
         elif source.suffix.lower() in TABLE_SUFFIXES:
-            if not (rows := read_table(source, _COLUMNS, any_of=["path"])):
+            if not (rows := read_table(source, QUERY_COLUMNS, any_of=["path"])):
                 raise WaysightError(f"{source}: no rows under the header")
             for row in rows:
                 label = str(row.path(source.parent)) if row.cells.get("path") else row.label
-                yield QuerySource(label, partial(_load_row, row, source.parent))
+                yield QuerySource(label, partial(load_row, row, source.parent))
         else:
             yield QuerySource(str(source), partial(_load_photo, source))
 
@@ -57,7 +57,7 @@ def _load_photo(path: Path) -> Frame:
     return photo.grey, Capture(fix=photo.facts.position, heading_deg=photo.facts.heading_deg)
 
 
-def _load_row(row: Row, folder: Path) -> Frame:
+def load_row(row: Row, folder: Path) -> Frame:
     try:
         position, accuracy_m = row.position(), row.metres("accuracy_m")
         capture = Capture(

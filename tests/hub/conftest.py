@@ -6,6 +6,7 @@ import waysight
 from tests.hub.running import Commands, Server
 from tests.hub.scenes import SHOPS, front, jpeg, view, write
 from tests.support.mosquitto import Mosquitto
+from tests.support.postgres import Postgres
 
 
 @pytest.fixture(scope="session")
@@ -35,14 +36,41 @@ def other_model():
     return waysight.train(photos, waysight.TrainingOptions(words=1024))
 
 
-@pytest.fixture
-def empty(tmp_path):
-    return Commands(tmp_path / "data")
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def shops_in_postgres(tmp_path_factory, postgres, three_shops):
+    """The URL of a database to copy."""
+    hub = Commands(shutil.copytree(three_shops, tmp_path_factory.mktemp("moved") / "data"))
+    hub.configure(database=(url := postgres.new_database()))
+    hub("database", "move")
+    return url
 
 
 @pytest.fixture
-def hub(tmp_path, three_shops):
-    return Commands(shutil.copytree(three_shops, tmp_path / "data"))
+def database():
+    """A test marked `on_both_databases` or `on_postgres` gets another."""
+    return "sqlite"
+
+
+@pytest.fixture
+def empty(tmp_path, database, request):
+    hub = Commands(tmp_path / "data")
+    if database == "postgres":
+        hub.configure(database=request.getfixturevalue("postgres").new_database())
+    return hub
+
+
+@pytest.fixture
+def hub(tmp_path, three_shops, database, request):
+    if database == "sqlite":
+        return Commands(shutil.copytree(three_shops, tmp_path / "data"))
+    postgres, template = map(request.getfixturevalue, ("postgres", "shops_in_postgres"))
+    return Commands(tmp_path / "data").configure(database=postgres.new_database(template))
 
 
 @pytest.fixture

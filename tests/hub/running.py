@@ -5,17 +5,25 @@ import re
 import subprocess
 import sys
 import threading
+import tomllib
 from dataclasses import dataclass
+from pathlib import Path
 
 import httpx
+import pytest
+import tomli_w
+from msgspec import structs
 from typer.testing import CliRunner
 
 from tests.support.network import wait_until
 from tests.support.observer import Observer
 from tests.support.site import STARTING_S
-from waysight.query import peek_query_id
+from waysight.query import new_query_id, peek_query_id, unpack, with_capture
 from waysight_hub.cli import app
 from waysight_io.broker import BrokerSettings
+
+on_both_databases = pytest.mark.parametrize("database", ["sqlite", "postgres"])
+on_postgres = pytest.mark.parametrize("database", ["postgres"])
 
 
 @dataclass
@@ -25,9 +33,18 @@ class Commands:
     data: object
 
     def __call__(self, *arguments, status=0):
-        outcome = CliRunner().invoke(app, [*map(str, arguments), "--data", str(self.data)], catch_exceptions=False)
+        outcome = CliRunner().invoke(
+            app, [*map(str, arguments), "--data", str(self.data)], catch_exceptions=False
+        )
         assert outcome.exit_code == status, outcome.output
         return outcome.stdout
+
+    def configure(self, **settings):
+        self.data.mkdir(0o700, exist_ok=True)
+        path = self.data / "hub.toml"
+        path.touch(0o600)
+        path.write_text(tomli_w.dumps(tomllib.loads(path.read_text()) | settings))
+        return self
 
     def json(self, *arguments):
         return [json.loads(line) for line in self(*arguments, "--json").splitlines()]
@@ -44,14 +61,33 @@ def verdict(result):
     return result["place"]["id"] if result["place"] else result["reason"]
 
 
+def again(payload, **changes):
+    """The same frame as a new query."""
+    return with_capture(payload, structs.replace(unpack(payload).capture, query_id=new_query_id(), **changes))
+
+
 class Server:
     """`waysight-hub serve`. Its output goes through a pipe, which a limit on files' sizes does not touch."""
 
-    def __init__(self, data, *options, wrapper=(), environment=None):
+    def __init__(self, data, *options, workers=1, wrapper=(), environment=None):
         self.data, self.lines = data, []
-        command = [*wrapper, sys.executable, "-m", "waysight_hub", "serve", "--data", data, "--http", "127.0.0.1:0"]
+        command = [
+            *wrapper,
+            sys.executable,
+            "-m",
+            "waysight_hub",
+            "serve",
+            "--data",
+            data,
+            "--http",
+            "127.0.0.1:0",
+        ]
         self.process = subprocess.Popen(
-            [*command, *options], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment
+            [*command, "--workers", str(workers), *options],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env=environment,
         )
         threading.Thread(target=self.lines.extend, args=[self.process.stdout], daemon=True).start()
 
@@ -78,6 +114,11 @@ class Server:
     def http(self):
         headers = {"authorization": f"Bearer {Commands(self.data)('token').strip()}"}
         return httpx.Client(base_url=self.http_url, headers=headers, timeout=120, trust_env=False)
+
+    def workers(self):
+        """Their process ids."""
+        lists = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        return [int(pid) for path in lists for pid in path.read_text().split()]
 
     def kill(self):
         self.process.kill()

@@ -14,7 +14,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 import waysight
-from tests.hub.running import Commands
+from tests.hub.running import Commands, on_both_databases
 from tests.hub.scenes import front, jpeg, query, view, write
 from waysight import Fix, Reason, Result, Status, WaysightError
 from waysight.query import unpack
@@ -50,10 +50,13 @@ def seen(index, name, **capture):
 def record(catalogue, place=None, device="van", **capture):
     capture = waysight.Capture(**capture)
     status = Status.MATCH if place else Status.UNKNOWN
-    result = Result(query_id=capture.query_id, status=status, bytes=0, place=place and MatchedPlace(place, place))
+    result = Result(
+        query_id=capture.query_id, status=status, bytes=0, place=place and MatchedPlace(place, place)
+    )
     record_sighting(catalogue, device, capture, b"", result)
 
 
+@on_both_databases
 def test_the_migrations_build_the_schema_that_the_code_uses(catalogue):
     with catalogue.write() as db:
         config = migrations.configuration(db)
@@ -61,6 +64,7 @@ def test_the_migrations_build_the_schema_that_the_code_uses(catalogue):
         command.check(config)
 
 
+@on_both_databases
 def test_a_catalogue_from_a_newer_release_is_refused(hub, catalogue):
     with catalogue.write() as db:
         db.execute(text("UPDATE alembic_version SET version_num = '9999'"))
@@ -72,12 +76,15 @@ def test_a_catalogue_from_a_newer_release_is_refused(hub, catalogue):
 def test_quick_commands_import_nothing_heavy(hub, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "waysight_hub", *arguments]
     environment = os.environ | {"WAYSIGHT_DATA": str(hub.data)}
-    lines = subprocess.run(command, capture_output=True, text=True, check=True, env=environment).stderr.splitlines()
+    lines = subprocess.run(
+        command, capture_output=True, text=True, check=True, env=environment
+    ).stderr.splitlines()
     imported = {line.split()[-1] for line in lines}
     assert "typer" in imported
     assert not imported & {"numpy", "numba", "cv2", "fastapi", "alembic", "rich"}
 
 
+@on_both_databases
 def test_edits_apply_to_the_next_query(hub, index):
     hub("places", "rename", "bakery", "Forno")
     hub("places", "edit", "bakery", "--set", "url=", "--set", "hours=7-19")
@@ -93,6 +100,7 @@ def test_edits_apply_to_the_next_query(hub, index):
     assert seen(index, "cafe") == Reason.WEAK_EVIDENCE
 
 
+@on_both_databases
 def test_photos_are_added_and_removed_live(hub, index, views):
     [line] = hub.json("photos", "add", "books", views["florist"])
     assert seen(index, "florist") == "books"
@@ -100,6 +108,7 @@ def test_photos_are_added_and_removed_live(hub, index, views):
     assert (seen(index, "florist"), seen(index, "books")) == (Reason.WEAK_EVIDENCE, "books")
 
 
+@on_both_databases
 def test_a_merge_moves_photos_and_history_and_outlasts_another_import(hub, index, catalogue, three_shops):
     record(catalogue, "cafe")
     hub("places", "merge", "cafe", "bakery")
@@ -109,6 +118,7 @@ def test_a_merge_moves_photos_and_history_and_outlasts_another_import(hub, index
     assert [sighting["name"] for sighting in hub.json("sightings", "list")] == ["The bakery"]
 
 
+@on_both_databases
 def test_a_marked_mistake_does_not_recur_even_under_another_model(hub, index, catalogue, other_model):
     def lookalike(angle_deg):
         grey = view("florist", angle_deg).copy()
@@ -129,16 +139,23 @@ def test_a_marked_mistake_does_not_recur_even_under_another_model(hub, index, ca
     assert len(hub.json("sightings", "list")) == 1
 
 
+@on_both_databases
 def test_a_photo_can_be_marked_wrong(hub, views):
     hub("mistakes", "add", "cafe", views["cafe"])
     assert hub.recognized(views["cafe"], views["books"]) == ["marked_wrong", "books"]
 
 
+@on_both_databases
 def test_bad_frames_and_files_are_reported_in_their_turn(hub, tmp_path, views):
     black = write(tmp_path / "black.jpg", jpeg(np.zeros((480, 640), np.uint8)))
-    assert hub.recognized(black, tmp_path / "gone.jpg", views["cafe"]) == ["dark_frame", "unreadable_input", "cafe"]
+    assert hub.recognized(black, tmp_path / "gone.jpg", views["cafe"]) == [
+        "dark_frame",
+        "unreadable_input",
+        "cafe",
+    ]
 
 
+@on_both_databases
 def test_names_are_shown_as_typed_and_are_inert_in_a_spreadsheet(hub, catalogue, tmp_path):
     hub("import", write(tmp_path / "names.csv", "\n".join(["name", *AWKWARD_NAMES])))
     for name in AWKWARD_NAMES:
@@ -147,14 +164,17 @@ def test_names_are_shown_as_typed_and_are_inert_in_a_spreadsheet(hub, catalogue,
         assert name in hub("places", "list")
     hub("sightings", "export", "--output", tmp_path / "seen.csv")
     rows = list(csv.DictReader(io.StringIO((tmp_path / "seen.csv").read_text("utf-8-sig"))))
-    assert [row["name"] for row in rows] == [f"'{name}" if name[0] in "=-" else name for name in AWKWARD_NAMES]
+    assert [row["name"] for row in rows] == [
+        f"'{name}" if name[0] in "=-" else name for name in AWKWARD_NAMES
+    ]
     assert rows[0]["lon"] == "-70.25"
     features = json.loads(hub("sightings", "export", "--format", "geojson"))["features"]
     assert [feature["properties"]["name"] for feature in features] == AWKWARD_NAMES
     assert features[0]["geometry"]["coordinates"] == [-70.25, -33.5]
-    assert all(path.name.startswith("catalogue.") for path in hub.data.iterdir())
+    assert not [path for path in hub.data.rglob("*") if any(name in path.name for name in AWKWARD_NAMES)]
 
 
+@on_both_databases
 def test_sightings_are_filtered_by_their_own_time(hub, catalogue):
     for day, place in enumerate(["cafe", None, "books"]):
         record(catalogue, place, time_s=day * 86_400)
@@ -163,6 +183,7 @@ def test_sightings_are_filtered_by_their_own_time(hub, catalogue):
     assert (only["time"], only["status"]) == ("1970-01-02T00:00:00.000Z", "unknown")
 
 
+@on_both_databases
 def test_retention_counts_from_arrival_and_spares_matches_from_the_cap(hub, catalogue):
     for place in ("cafe", None, None, None):
         record(catalogue, place, time_s=0)
@@ -178,6 +199,7 @@ def test_a_step_of_the_wall_clock_does_not_bring_the_purge_forward(monkeypatch):
         assert clock.now_s() == pytest.approx(now_s + expected_h * 3600, abs=60)
 
 
+@on_both_databases
 def test_check_gives_each_weak_place_its_reason(hub, catalogue, tmp_path):
     photos = {
         "wall": np.full((480, 640), 120, np.uint8),
@@ -188,7 +210,9 @@ def test_check_gives_each_weak_place_its_reason(hub, catalogue, tmp_path):
     }
     rows = ["path,place,lat,lon", ",unseen,,"]
     for number, (place, grey) in enumerate(photos.items()):
-        rows.append(f"{write(tmp_path / f'{number}.jpg', jpeg(grey))},{place},{50 if 'far' in place else 45.001},9")
+        rows.append(
+            f"{write(tmp_path / f'{number}.jpg', jpeg(grey))},{place},{50 if 'far' in place else 45.001},9"
+        )
     hub("import", write(tmp_path / "more.csv", "\n".join(rows)))
     for hour, place in enumerate(["bakery", *[None] * 5]):
         for second in range(3):
@@ -220,6 +244,7 @@ def test_a_damaged_backup_restores_nothing_and_a_catalogue_is_never_overwritten(
     assert not list((tmp_path / "new").iterdir())
 
 
+@on_both_databases
 def test_training_on_the_catalogue_gives_a_model_that_recognises_it(hub, tmp_path, views):
     for number in range(9):
         write(tmp_path / f"more/{number}.jpg", jpeg(front(f"shop {number}")))

@@ -38,17 +38,24 @@ def any_machine_zone(request):
         ("10:02:30", "+02:00", ["--clock-ahead", "120"]),
     ],
 )
-def test_a_july_photo_is_placed_alike_in_every_zone(empty, tmp_path, track, any_machine_zone, taken, offset, options):
+def test_a_july_photo_is_placed_alike_in_every_zone(
+    empty, tmp_path, track, any_machine_zone, taken, offset, options
+):
     empty("import", photo(tmp_path, f"2026:07:14 {taken}", offset), "--track", track, *options)
     assert empty.places()["bakery"]["lat"] == pytest.approx(45.0005)
 
 
-def test_with_no_offset_it_asks_for_one_and_a_second_import_places_it(empty, tmp_path, track, any_machine_zone):
+def test_with_no_offset_it_asks_for_one_and_a_second_import_places_it(
+    empty, tmp_path, track, any_machine_zone
+):
     arguments = ["import", photo(tmp_path, "2026:07:14 08:00:30"), "--track", track]
     assert "give --tz" in empty.json(*arguments)[0]["message"]
     assert empty.places()["bakery"]["lat"] is None
     assert empty.json(*arguments, "--tz", "UTC")[0]["outcome"] == "updated"
-    assert (empty.places()["bakery"]["lat"], empty.places()["bakery"]["photos"]) == (pytest.approx(45.0005), 1)
+    assert (empty.places()["bakery"]["lat"], empty.places()["bakery"]["photos"]) == (
+        pytest.approx(45.0005),
+        1,
+    )
 
 
 @pytest.mark.parametrize(("taken", "cause"), [("07:59:00", "outside the track"), ("08:30:00", "in the gap")])
@@ -60,12 +67,16 @@ def test_a_photo_off_the_track_is_left_unplaced_with_both_times(empty, tmp_path,
 
 
 def test_an_hour_that_came_twice_is_not_guessed(empty, tmp_path, track):
-    [line] = empty.json("import", photo(tmp_path, "2026:10:25 02:30:00"), "--track", track, "--tz", "Europe/Rome")
+    [line] = empty.json(
+        "import", photo(tmp_path, "2026:10:25 02:30:00"), "--track", track, "--tz", "Europe/Rome"
+    )
     assert "the clocks changed" in line["message"]
 
 
 def test_a_video_and_its_track_become_a_route(empty, tmp_path, shared_data):
-    track = write(tmp_path / "walk.gpx", gpx(("2026-07-14T08:00:00Z", 45, 9), ("2026-07-14T08:00:10Z", 45.001, 9)))
+    track = write(
+        tmp_path / "walk.gpx", gpx(("2026-07-14T08:00:00Z", 45, 9), ("2026-07-14T08:00:10Z", 45.001, 9))
+    )
     arguments = ["import", shared_data / "files/drive/walk.mp4", track, "--spacing", 20]
     assert [line["outcome"] for line in empty.json(*arguments)] == ["added"] * 6
     stops = [Position(place["lat"], place["lon"]) for place in empty.places().values()]

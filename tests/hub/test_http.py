@@ -24,7 +24,9 @@ def test_everything_but_liveness_needs_the_current_token(hub, server, http):
     with httpx.Client(base_url=server.http_url, trust_env=False) as anonymous:
         for client in (anonymous, http):
             asked = [*routes, ("get", "/api/openapi.json"), ("get", "/healthz/%2e%2e/metrics")]
-            assert [path for method, path in asked if client.request(method, path).status_code != 401] == ["/healthz"]
+            assert [path for method, path in asked if client.request(method, path).status_code != 401] == [
+                "/healthz"
+            ]
 
 
 def test_a_payload_or_a_photo_is_recognised_and_can_be_marked_wrong(http, views):
@@ -79,9 +81,22 @@ def test_an_upload_imports_like_a_folder_and_reads_nothing_else(http, views):
 def test_schemathesis_finds_no_server_error(hub, server, http, tmp_path):
     hub("broker", "setup", "--host", "localhost", "--port", free_port())
     command = [sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"]
-    command += [f"{server.http_url}/api/openapi.json", "--header", f"Authorization: {http.headers['authorization']}"]
+    command += [
+        f"{server.http_url}/api/openapi.json",
+        "--header",
+        f"Authorization: {http.headers['authorization']}",
+    ]
     command += ["--checks", "not_a_server_error,response_schema_conformance,status_code_conformance"]
-    command += ["--phases", "coverage,fuzzing", "--max-examples", "10", "--seed", "1", "--request-timeout", "120"]
+    command += [
+        "--phases",
+        "coverage,fuzzing",
+        "--max-examples",
+        "10",
+        "--seed",
+        "1",
+        "--request-timeout",
+        "120",
+    ]
     outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert outcome.returncode == 0, outcome.stdout[-8000:] + outcome.stderr
     operations = sum(map(len, http.get("/api/openapi.json").json()["paths"].values()))

@@ -1,16 +1,16 @@
 import json
 import os
-import sqlite3
 import subprocess
 import sys
 import unicodedata
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.hub.running import on_both_databases
 from tests.hub.scenes import front, jpeg, view, write
 from tests.support.network import wait_until
 from tests.support.site import run_command
@@ -22,6 +22,7 @@ def outcomes(report):
     return [line["outcome"] for line in report]
 
 
+@on_both_databases
 def test_each_subfolder_is_a_place_and_every_other_file_is_accounted_for(empty, tmp_path, views):
     photo = jpeg(front("bakery"))
     files = {".DS_Store": b"", "Thumbs.db": b"", "a.JPG": photo, "clip.mp4": b"", "cut.jpg": photo[:4000]}
@@ -34,6 +35,7 @@ def test_each_subfolder_is_a_place_and_every_other_file_is_accounted_for(empty, 
     empty("import", tmp_path / "photos", "--strict", status=1)
 
 
+@on_both_databases
 def test_a_second_import_adds_nothing_and_originals_are_untouched(hub, three_shops):
     def originals():
         return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in three_shops.parent.glob("*.*")}
@@ -43,12 +45,13 @@ def test_a_second_import_adds_nothing_and_originals_are_untouched(hub, three_sho
     assert (originals(), hub.places()) == (before, places)
 
 
+@on_both_databases
 def test_a_dry_run_reports_what_the_import_then_does(empty, tmp_path):
     write(tmp_path / "a.jpg", jpeg(front("bakery")))
     rows = ["path,place", "a.jpg,bakery", "gone.jpg,cafe", *(f",p{n}" for n in range(40)), "a.jpg,bakery"]
     table = write(tmp_path / "shops.csv", "\n".join(rows))
     predicted = empty.json("import", table, "--dry-run")
-    assert not empty.data.exists()
+    assert not list(empty.data.glob("catalogue*"))
     empty("places", "add", "old")
     assert empty.json("import", table, "--dry-run") == predicted
     assert list(empty.places()) == ["old"]
@@ -56,6 +59,7 @@ def test_a_dry_run_reports_what_the_import_then_does(empty, tmp_path):
     assert outcomes(predicted) == ["added", "failed", *["added"] * 40, "unchanged"]
 
 
+@on_both_databases
 def test_a_european_spreadsheet_imports_exactly_and_its_bad_row_is_listed(empty, tmp_path, views):
     text = (
         "\ufeffNegozi 2026;;;;\r\n\r\nID;Name;Latitude;lng;Orari\r\n17;Caffè Roma;45,4642035;9,189982;7–19\r\n"
@@ -72,18 +76,23 @@ def test_a_european_spreadsheet_imports_exactly_and_its_bad_row_is_listed(empty,
     assert result["place"] == {"id": "17", "name": "Caffè Roma", "data": {"Orari": "7–19"}}
 
 
+@on_both_databases
 def test_two_branches_with_one_name_are_not_run_together(empty, tmp_path):
     report = empty.json("import", write(tmp_path / "shops.csv", "name,lat,lon\nSpar,45,9\nSpar,46,9"))
     assert outcomes(report) == ["added", "failed"]
     assert "its own id" in report[1]["message"]
 
 
+@on_both_databases
 def test_a_swap_within_range_is_noticed_from_the_photo(empty, tmp_path):
     write(tmp_path / "a.jpg", jpeg(front("bakery"), (45.46, 9.19)))
-    [line] = empty.json("import", write(tmp_path / "shops.csv", "path,place,lat,lon\na.jpg,bakery,9.19,45.46"))
+    [line] = empty.json(
+        "import", write(tmp_path / "shops.csv", "path,place,lat,lon\na.jpg,bakery,9.19,45.46")
+    )
     assert "latitude and longitude are swapped" in line["message"]
 
 
+@on_both_databases
 def test_geojson_gives_points_outlines_and_typed_data(empty, tmp_path):
     square = [[[9, 45], [9.002, 45], [9.002, 45.002], [9, 45.002], [9, 45]]]
     features = [
@@ -99,18 +108,23 @@ def test_geojson_gives_points_outlines_and_typed_data(empty, tmp_path):
 
 
 KEYS = st.sampled_from(["type", "coordinates", "name", "id", "range_m", "x"])
-LEAVES = st.none() | st.booleans() | st.floats() | st.integers() | st.sampled_from(["Point", "Polygon", "\ud800"])
+LEAVES = (
+    st.none() | st.booleans() | st.floats() | st.integers() | st.sampled_from(["Point", "Polygon", "\ud800"])
+)
 JSON = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner))
 
 
 @given(geometry=JSON, properties=JSON)
 def test_any_feature_is_read_or_refused(tmp_path_factory, geometry, properties):
     feature = {"type": "Feature", "id": 1, "geometry": geometry, "properties": properties}
-    [(_, read)] = read_place_file(write(tmp_path_factory.getbasetemp() / "any.geojson", json.dumps(feature)), "any")
+    [(_, read)] = read_place_file(
+        write(tmp_path_factory.getbasetemp() / "any.geojson", json.dumps(feature)), "any"
+    )
     with suppress(WaysightError):
         assert read().place
 
 
+@on_both_databases
 def test_a_place_takes_its_position_from_its_photos_until_it_is_pinned(empty, tmp_path):
     for number, position in enumerate([(45.0, 9.0), (45.0002, 9.0002), (48.0, 11.0)]):
         write(tmp_path / f"photos/bakery/{number}.jpg", jpeg(front("bakery"), position))
@@ -121,6 +135,7 @@ def test_a_place_takes_its_position_from_its_photos_until_it_is_pinned(empty, tm
     assert [photo["lat"] for photo in empty.json("photos", "list")] == [45.0, 45.0002, 48.0]
 
 
+@on_both_databases
 def test_a_photo_stripped_of_its_location_takes_the_places_or_asks_for_a_pin(hub, views):
     [known] = hub.json("photos", "add", "bakery", views["bakery"])
     [new] = hub.json("photos", "add", "florist", views["florist"])
@@ -130,6 +145,7 @@ def test_a_photo_stripped_of_its_location_takes_the_places_or_asks_for_a_pin(hub
     assert "places move" in new["message"]
 
 
+@on_both_databases
 def test_all_eight_orientations_are_the_same_place_and_are_kept_upright(hub, shared_data):
     folder = shared_data / "files/orientation"
     hub("import", folder / "Landscape_6.jpg", shared_data / "files/photos")
@@ -137,6 +153,7 @@ def test_all_eight_orientations_are_the_same_place_and_are_kept_upright(hub, sha
     assert hub.recognized(shared_data / "files/photos/IMG_5195.HEIC") == ["IMG_5195"]
 
 
+@on_both_databases
 def test_the_catalogue_does_not_need_the_originals(empty, tmp_path, views, other_model):
     original = write(tmp_path / "bakery.png", jpeg(np.kron(front("bakery"), np.ones((4, 4), np.uint8))))
     empty("import", original)
@@ -145,23 +162,26 @@ def test_the_catalogue_does_not_need_the_originals(empty, tmp_path, views, other
     assert empty.recognized(views["bakery"], "--model", model) == ["bakery"]
 
 
+@on_both_databases
 def test_an_import_that_was_killed_is_finished_by_running_it_again(hub, tmp_path):
     for number in range(150):
         write(tmp_path / f"photos/p{number % 50}/{number}.jpg", jpeg(view("florist", number)[::2, ::2]))
 
     def stored():
-        with closing(sqlite3.connect(hub.data / "catalogue.sqlite")) as db:
-            return db.execute("SELECT count(*) - 3 FROM photos").fetchone()[0]
+        return sum(place["photos"] for place in hub.places().values()) - 3
 
     command = [sys.executable, "-m", "waysight_hub", "import", tmp_path / "photos", "--data", hub.data]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as importer:
         wait_until(stored, 240)
         importer.kill()
     before = stored()
-    assert outcomes(hub.json("import", tmp_path / "photos")) == ["unchanged"] * before + ["added"] * (150 - before)
+    assert outcomes(hub.json("import", tmp_path / "photos")) == ["unchanged"] * before + ["added"] * (
+        150 - before
+    )
     assert stored() == 150
 
 
+@on_both_databases
 def test_a_file_name_that_is_not_utf8_does_not_stop_the_import(empty, tmp_path):
     write(tmp_path / "photos/bakery" / os.fsdecode(b"caff\xe8.jpg"), jpeg(front("bakery")))
     write(tmp_path / "photos" / os.fsdecode(b"caff\xe8") / "1.jpg", jpeg(front("cafe")))
@@ -170,7 +190,11 @@ def test_a_file_name_that_is_not_utf8_does_not_stop_the_import(empty, tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["import", "nowhere"], "No such file"), (["places", "list"], "no catalogue"), (["restore", __file__], "backup")],
+    [
+        (["import", "nowhere"], "No such file"),
+        (["places", "list"], "no catalogue"),
+        (["restore", __file__], "backup"),
+    ],
 )
 def test_a_mistake_on_the_command_line_gets_one_line_and_leaves_nothing(tmp_path, arguments, cause):
     outcome = run_command("waysight_hub", *arguments, "--data", tmp_path / "data", check=False)

@@ -17,7 +17,9 @@ pytestmark = [pytest.mark.system, pytest.mark.timeout(900)]
 
 def device(text):
     settings = tomllib.loads(text)
-    return Device(BrokerSettings.from_url(settings["broker"].pop("url"), **settings["broker"]), settings["id"])
+    return Device(
+        BrokerSettings.from_url(settings["broker"].pop("url"), **settings["broker"]), settings["id"]
+    )
 
 
 def test_the_installed_hub_serves_over_tls_and_revokes_from_inside_its_sandbox(tmp_path):
@@ -46,6 +48,11 @@ def test_the_installed_hub_serves_over_tls_and_revokes_from_inside_its_sandbox(t
                 assert verdict(bike.ask(query("cafe"))) == "cafe"
             wait_until(lambda: http.get("/api/status").json()["hubs"][0]["stats"]["uptime_s"] > 9)
 
-        assert container.run("systemctl show waysight-hub --value -p NRestarts -p ActiveState").split() == ["0", "active"]
+        assert container.run("systemctl show waysight-hub --value -p NRestarts -p ActiveState").split() == [
+            "0",
+            "active",
+        ]
         for folder in ("waysight-hub", "waysight-broker"):
-            assert "Permission denied" in container.run(f"runuser -u nobody ls /var/lib/{folder}", check=False)
+            assert "Permission denied" in container.run(
+                f"runuser -u nobody ls /var/lib/{folder}", check=False
+            )

@@ -27,7 +27,10 @@ def capped(tmp_path_factory, three_shops):
     hub = Commands(shutil.copytree(three_shops, tmp_path_factory.mktemp("capped") / "data"))
     write(hub.data / "hub.toml", "open_requests = true")
     wrapper = ["prlimit", f"--data={MEMORY_CAP}"]
-    with Mosquitto("max_inflight_messages 500") as broker, Server(hub.data, "--broker", broker.url, wrapper=wrapper) as server:
+    with (
+        Mosquitto("max_inflight_messages 500") as broker,
+        Server(hub.data, "--broker", broker.url, wrapper=wrapper) as server,
+    ):
         yield server.ready()
         with Device(server.broker) as van:
             assert verdict(van.ask(query("cafe"))) == "cafe"
@@ -78,7 +81,9 @@ def test_images_at_the_limit_are_read_and_past_it_refused(capped):
         assert verdict(recognize(png(8000, "RGBA")).json()) == "blank_frame"
         assert "65 megapixels" in recognize(png(20_000)).json()["detail"]
         assert recognize(bytes(51_000_000)).status_code == 413
-        report = http.post("/api/imports", files=[("files", ("a.png", png(9000))), ("files", ("b.jpg", bytes(50_000_001)))])
+        report = http.post(
+            "/api/imports", files=[("files", ("a.png", png(9000))), ("files", ("b.jpg", bytes(50_000_001)))]
+        )
         assert ["over the limit" in line["message"] for line in report.json()] == [True, True]
 
 
@@ -94,15 +99,26 @@ def test_http_requests_past_the_limits_are_refused(capped):
         assert "nested" in add_place('{"id": "a", "data": ' + '{"a":' * 50 + "1" + "}" * 51).text
         assert "8192 bytes" in add_place(json.dumps({"id": "a", "data": {"a": "x" * 9000}})).text
         assert add_place('{"id": "\\ud800", "lat": NaN, "lon": 1e999}').status_code in (400, 422)
-        assert http.post("/api/imports", files=[("files", (f"{n}.jpg", b"")) for n in range(1001)]).status_code == 400
+        assert (
+            http.post("/api/imports", files=[("files", (f"{n}.jpg", b"")) for n in range(1001)]).status_code
+            == 400
+        )
 
 
 def test_mqtt_messages_past_the_limits_are_refused(capped):
     with Observer(capped.broker, "waysight/hub/main/response/#") as operator, capped.http() as http:
         for leaf in ("health", "state", "upload/snapshot"):
             operator.publish(f"waysight/device/van/{leaf}", b"[" * 5_000_000)
-        operator.publish("waysight/device/van/state", '{"place": {"id": "", "name": "", "data": {"a":' + "[" * 9000)
-        requests = [b"[" * 5_000_000, b"[" * 9000, b"\xff", b'{"transaction": {}}', b'{"photo_id": 1%s}' % (b"0" * 30)]
+        operator.publish(
+            "waysight/device/van/state", '{"place": {"id": "", "name": "", "data": {"a":' + "[" * 9000
+        )
+        requests = [
+            b"[" * 5_000_000,
+            b"[" * 9000,
+            b"\xff",
+            b'{"transaction": {}}',
+            b'{"photo_id": 1%s}' % (b"0" * 30),
+        ]
         for content in requests:
             operator.publish("waysight/hub/main/request/photos/remove", content)
         wait_until(lambda: len(operator.messages) == len(requests))

@@ -38,7 +38,9 @@ class Fleet(ExitStack):
 
     def start_broker(self, data):
         program = shutil.which("mosquitto") or "/usr/sbin/mosquitto"
-        self.broker = Process(self.folder / "mosquitto.log", [program, "-c", data / "mosquitto/mosquitto.conf"])
+        self.broker = Process(
+            self.folder / "mosquitto.log", [program, "-c", data / "mosquitto/mosquitto.conf"]
+        )
         self.callback(self.broker.start().kill)
         wait_until(lambda: is_listening(self.port))
 
@@ -73,9 +75,13 @@ def heard(client):
 
 def test_the_file_from_device_add_is_all_that_the_edge_needs(fleet, tmp_path):
     assert fleet.add("edge").tls
-    local = f'[camera]\nsource = "simulated"\n[storage]\nstate_dir = "{tmp_path}"\nruntime_dir = "{tmp_path}"\n'
+    local = (
+        f'[camera]\nsource = "simulated"\n[storage]\nstate_dir = "{tmp_path}"\nruntime_dir = "{tmp_path}"\n'
+    )
     settings = write(tmp_path / "edge.toml", (fleet.folder / "edge.toml").read_text() + local)
-    edge = Process(tmp_path / "edge.log", [sys.executable, "-m", "waysight_edge", "run", "--config", settings])
+    edge = Process(
+        tmp_path / "edge.log", [sys.executable, "-m", "waysight_edge", "run", "--config", settings]
+    )
     try:
         edge.start()
         assert fleet.everything.wait_for("edge/result", timeout_s=240)["status"] == "unknown"
@@ -96,7 +102,9 @@ def test_a_device_cannot_read_or_forge_anothers_topics(fleet):
         for topic in [*forged, "device/nosy/event"]:
             nosy.publish(f"waysight/{topic}", b"forged")
         wait_until(lambda: nosy.payloads("nosy/event") and fleet.everything.payloads("nosy/event"))
-    assert [m.topic for m in fleet.everything.messages if m.payload == b"forged"] == ["waysight/device/nosy/event"]
+    assert [m.topic for m in fleet.everything.messages if m.payload == b"forged"] == [
+        "waysight/device/nosy/event"
+    ]
     unrelated = {topic for topic in heard(nosy) if not topic.startswith(("device/nosy/", "model/"))}
     assert unrelated == {"hub/main/availability"}
 
@@ -123,17 +131,24 @@ def test_a_revoked_device_is_dropped_and_no_other(fleet):
     stolen, kept = fleet.add("stolen", "kiosk"), fleet.add("kept")
     with ExitStack() as clients:
         for login in (stolen, fleet.login("stolen@screen"), kept):
-            client = BrokerClient(login, "any", on_disconnect=lambda login=login: drops.append(login.username))
+            client = BrokerClient(
+                login, "any", on_disconnect=lambda login=login: drops.append(login.username)
+            )
             clients.enter_context(client).wait_connected()
         fleet.hub("device", "revoke", "stolen")
-        wait_until(lambda: fleet.everything.payloads("stolen/availability") == [b"offline"] and len(drops) > 1)
+        wait_until(
+            lambda: fleet.everything.payloads("stolen/availability") == [b"offline"] and len(drops) > 1
+        )
         assert sorted(drops) == ["stolen", "stolen@screen"]
     assert "refused the login" in refusal(stolen)
     assert {device["id"]: device["status"] for device in fleet.hub.json("status")}["stolen"] == "revoked"
 
 
 def test_a_kiosks_screen_only_reads(fleet):
-    with Device(fleet.add("lobby", "kiosk"), "lobby") as kiosk, Observer(fleet.login("lobby@screen"), "#") as screen:
+    with (
+        Device(fleet.add("lobby", "kiosk"), "lobby") as kiosk,
+        Observer(fleet.login("lobby@screen"), "#") as screen,
+    ):
         screen.publish("waysight/device/lobby/state", b"scribble")
         kiosk.ask(query("cafe"))
         kiosk.publish("waysight/device/lobby/state", '{"place": null}')
@@ -159,7 +174,9 @@ def test_adding_a_device_twice_does_not_lock_the_first_out(fleet, tmp_path):
     with pytest.raises(WaysightError, match="--replace"):
         fleet.hub("device", "add", "twice", "--profile", "vehicle", "--output", tmp_path)
     with pytest.raises(WaysightError, match="existing folder"):
-        fleet.hub("device", "add", "twice", "--profile", "vehicle", "--replace", "--output", tmp_path / "no/file")
+        fleet.hub(
+            "device", "add", "twice", "--profile", "vehicle", "--replace", "--output", tmp_path / "no/file"
+        )
     with pytest.raises(WaysightError, match="letters, digits"):
         fleet.hub("device", "add", "a\nuser b", "--profile", "vehicle")
     assert not refusal(login)
@@ -169,7 +186,9 @@ def test_no_secret_is_in_a_log_a_topic_or_a_file_that_others_can_read(fleet):
     login, hub_login = fleet.add("secretive"), find_broker(fleet.hub.data)
     secrets = [login.password, hub_login.password, fleet.hub("token").strip(), "PRIVATE KEY", "$7$"]
     public = [fleet.server.log.encode(), fleet.hub("status").encode(), *fleet.everything.payloads("")]
-    public += [p.read_bytes() for p in fleet.folder.rglob("*.*") if p.is_file() and p.stat().st_mode & stat.S_IROTH]
+    public += [
+        p.read_bytes() for p in fleet.folder.rglob("*.*") if p.is_file() and p.stat().st_mode & stat.S_IROTH
+    ]
     assert not [secret for secret in secrets if any(secret.encode() in text for text in public)]
     assert stat.S_IMODE((fleet.folder / "secretive.toml").stat().st_mode) == 0o600
     assert not (fleet.hub.data / "mosquitto/passwords").stat().st_mode & stat.S_IROTH
@@ -177,15 +196,55 @@ def test_no_secret_is_in_a_log_a_topic_or_a_file_that_others_can_read(fleet):
 
 def test_a_pi_whose_clock_says_1970_accepts_the_broker(fleet):
     authority = fleet.hub.data / "mosquitto/ca.crt"
-    command = ["openssl", "s_client", "-connect", f"127.0.0.1:{fleet.port}", "-CAfile", authority, "-attime", "60"]
+    command = [
+        "openssl",
+        "s_client",
+        "-connect",
+        f"127.0.0.1:{fleet.port}",
+        "-CAfile",
+        authority,
+        "-attime",
+        "60",
+    ]
     command += ["-verify_return_error", "-x509_strict", "-verify_hostname", "localhost"]
     assert "Verification: OK" in subprocess.run(command, input="", capture_output=True, text=True).stdout
-    assert x509.load_pem_x509_certificate(authority.read_bytes()).not_valid_after_utc > datetime(2090, 1, 1, tzinfo=UTC)
+    assert x509.load_pem_x509_certificate(authority.read_bytes()).not_valid_after_utc > datetime(
+        2090, 1, 1, tzinfo=UTC
+    )
+
+
+def test_a_hub_on_another_machine_answers_over_tls_and_its_revocations_take_effect(
+    tmp_path, three_shops, postgres
+):
+    with Fleet(tmp_path, three_shops) as fleet:
+        fleet.hub.configure(database=(url := postgres.new_database()))("database", "move")
+        fleet.start()
+        (remote := Commands(tmp_path / "remote")).configure()
+        fleet.hub("login", "add", "second", "--role", "hub", "--output", tmp_path)
+        shutil.copy(tmp_path / "second@hub.toml", remote.data / "hub.toml")
+        server = fleet.enter_context(Server(remote.configure(database=url).data)).ready()
+        remote("device", "add", "van", "--profile", "vehicle", "--output", tmp_path)
+        with Device(fleet.login("van")) as van, server.http() as http:
+            assert [verdict(van.ask(query("cafe"))) for _ in range(2)] == ["cafe"] * 2
+            assert 'status="match"} 1.0' in http.get("/metrics").text
+            http.delete("/api/devices/van")
+            wait_until(lambda: not van.connected)
 
 
 def test_devices_keep_their_logins_when_a_backup_is_restored_elsewhere(tmp_path, three_shops):
     with Fleet(tmp_path, three_shops) as fleet:
-        added = run_command("waysight_hub", "device", "add", "van", "--profile", "vehicle", "--output", tmp_path, "--data", fleet.hub.data)
+        added = run_command(
+            "waysight_hub",
+            "device",
+            "add",
+            "van",
+            "--profile",
+            "vehicle",
+            "--output",
+            tmp_path,
+            "--data",
+            fleet.hub.data,
+        )
         assert "mosquitto is not running" in added.stderr
         fleet.hub("backup", tmp_path / "backup.zip")
         (restored := Commands(tmp_path / "new machine"))("restore", tmp_path / "backup.zip")

@@ -9,23 +9,20 @@ import pytest
 from msgspec import structs
 
 import waysight
-from tests.hub.running import Commands, Device, Server, request, verdict
+from tests.hub.running import Commands, Device, Server, again, request, verdict
 from tests.hub.scenes import query, write
 from tests.support.mosquitto import Mosquitto
 from tests.support.network import wait_until
 from tests.support.observer import Observer
 from tests.support.site import run_command
-from waysight.query import new_query_id, pack, unpack, with_capture
+from waysight.query import pack, unpack
 from waysight_hub.catalogue import models
 from waysight_hub.catalogue.database import Catalogue
-from waysight_hub.server.admission import FairQueue, Job, RateLimiter
+from waysight_hub.workers.admission import FairQueue, RateLimiter
+from waysight_hub.workers.pool import Job
 
 INFO = {"version": "1", "profile": "vehicle", "method": "default", "model": "m", "instance": "a"}
 HEALTH = {"status": "degraded", "problems": {"gps": "no fix"}, "time": "2026-07-14T08:00:00Z", "spooled": 3}
-
-
-def again(payload, **changes):
-    return with_capture(payload, structs.replace(unpack(payload).capture, query_id=new_query_id(), **changes))
 
 
 def test_real_photos_replayed_through_mosquitto_get_what_recognize_gives(empty, broker, shared_data):
@@ -34,7 +31,9 @@ def test_real_photos_replayed_through_mosquitto_get_what_recognize_gives(empty, 
     with Server(empty.data, "--broker", broker.url) as server:
         server.ready()
         options = ["--broker", broker.url, "--device", "van", "--json"]
-        replayed = run_command("waysight_edge", "replay", photos / "queries.csv", *options).stdout.splitlines()
+        replayed = run_command(
+            "waysight_edge", "replay", photos / "queries.csv", *options
+        ).stdout.splitlines()
     direct = empty.json("recognize", photos / "queries.csv")
     assert [json.loads(line) | {"query_id": 0} for line in replayed] == [r | {"query_id": 0} for r in direct]
     assert sum(result["status"] == "match" for result in direct) > 20
@@ -59,7 +58,13 @@ def test_bad_payloads_get_a_reason_and_the_hub_carries_on(server):
     alien = pack(structs.replace(unpack(good), model_id="00" * 8))
     with Device(server.broker) as van:
         payloads = [b"hello", good[:500], good + bytes(20_000), alien, good]
-        assert [verdict(van.ask(p)) for p in payloads] == ["malformed", "truncated", "oversized", "unknown_model", "cafe"]
+        assert [verdict(van.ask(p)) for p in payloads] == [
+            "malformed",
+            "truncated",
+            "oversized",
+            "unknown_model",
+            "cafe",
+        ]
 
 
 def test_what_was_confirmed_survives_a_kill_and_is_recorded_once(hub, server, views):
@@ -135,7 +140,9 @@ def test_a_rollout_under_a_stream_of_queries_leaves_none_unanswered(hub, server,
         assert verdict(van.ask(again(old, historical=True))) == "cafe"
 
 
-def test_after_an_upgrade_both_the_old_shipped_model_and_the_new_are_answered(empty, broker, views, other_model, monkeypatch):
+def test_after_an_upgrade_both_the_old_shipped_model_and_the_new_are_answered(
+    empty, broker, views, other_model, monkeypatch
+):
     with monkeypatch.context() as previous_release:
         previous_release.setattr(waysight, "default_model", lambda *_: other_model)
         empty("import", views["cafe"])
@@ -188,15 +195,19 @@ def test_an_overloaded_hub_says_that_it_sheds_historical_queries(server):
         van.send(live := again(payload, historical=False))
         server.process.send_signal(signal.SIGCONT)
         results = wait_until(lambda: len(van.messages) == 191 and van.objects("result"))
-    assert "historical queries are shed first" in next(r["message"] for r in results if r["reason"] == "overloaded")
+    assert "historical queries are shed first" in next(
+        r["message"] for r in results if r["reason"] == "overloaded"
+    )
     assert [verdict(r) for r in results if r["query_id"] == unpack(live).capture.query_id] == ["cafe"]
 
 
 def test_live_queries_go_first_and_devices_take_turns():
     queue = FairQueue(capacity=4)
-    old, a1, a2, a3, b1, c1 = (Job(name[0], name, name == "old") for name in ("old", "a1", "a2", "a3", "b1", "c1"))
+    old, a1, a2, a3, b1, c1 = (
+        Job(name[0], name, None, name == "old") for name in ("old", "a1", "a2", "a3", "b1", "c1")
+    )
     assert [queue.put(job) for job in (old, a1, a2, a3, b1, c1)] == [None, None, None, None, old, a3]
-    assert [queue.take(0) for _ in range(5)] == [a1, b1, c1, a2, None]
+    assert [queue.take() for _ in range(5)] == [a1, b1, c1, a2, None]
 
 
 def test_a_device_that_drains_its_spool_is_never_limited():
@@ -207,7 +218,10 @@ def test_a_device_that_drains_its_spool_is_never_limited():
 def test_on_a_full_disk_it_starts_keeps_recognising_and_recovers(hub, broker):
     waysight.compile_kernels()
     no_file_grows = ["prlimit", "--fsize=0:unlimited"]
-    with Server(hub.data, "--broker", broker.url, wrapper=no_file_grows) as server, Device(broker.settings) as van:
+    with (
+        Server(hub.data, "--broker", broker.url, wrapper=no_file_grows) as server,
+        Device(broker.settings) as van,
+    ):
         server.ready()
         assert verdict(van.ask(query("cafe"))) == "cafe"
         assert verdict(van.ask(spooled := query("books", historical=True))) == "overloaded"

@@ -28,7 +28,9 @@ def difference(one, other):
 
 @pytest.mark.parametrize("orientation", range(2, 9))
 def test_every_orientation_is_read_upright(shared_data, orientation):
-    upright, turned = (read_photo(shared_data / f"files/orientation/Landscape_{n}.jpg") for n in (1, orientation))
+    upright, turned = (
+        read_photo(shared_data / f"files/orientation/Landscape_{n}.jpg") for n in (1, orientation)
+    )
     assert difference(upright.grey, turned.grey) < 3
 
 
@@ -49,7 +51,8 @@ def test_real_photos_give_their_position_under_any_name(shared_data, tmp_path, n
 
 
 @pytest.mark.parametrize(
-    ("mode", "kind"), [("L", "JPEG"), ("CMYK", "JPEG"), ("RGBA", "PNG"), ("LA", "PNG"), ("P", "PNG"), ("RGB", "WEBP")]
+    ("mode", "kind"),
+    [("L", "JPEG"), ("CMYK", "JPEG"), ("RGBA", "PNG"), ("LA", "PNG"), ("P", "PNG"), ("RGB", "WEBP")],
 )
 @pytest.mark.parametrize("colour", [False, True])
 def test_every_colour_mode_gives_the_same_picture(mode, kind, colour):
@@ -104,7 +107,9 @@ def test_a_damaged_file_is_read_or_refused(content, at, noise):
 
 def test_a_bare_photo_has_its_exif_position_and_a_row_only_its_own(tmp_path):
     photo = write(tmp_path / "a.jpg", jpeg(GREY, (45, 9), gps={GPS.GPSImgDirection: 90}))
-    table = write(tmp_path / "q.csv", "path,lat,lon,accuracy_m,roll_deg\na.jpg,,,,\na.jpg,x,1,,\na.jpg,1,2,30,-5")
+    table = write(
+        tmp_path / "q.csv", "path,lat,lon,accuracy_m,roll_deg\na.jpg,,,,\na.jpg,x,1,,\na.jpg,1,2,30,-5"
+    )
     bare, unlocated, bad, located = read_queries([photo, table])
     assert (bare.load()[1].fix.lat, bare.load()[1].heading_deg) == (45, 90)
     assert unlocated.load()[1].fix is None

@@ -65,7 +65,12 @@ def test_an_unusable_file_says_why(content, cause):
 
 
 def test_a_distance_that_may_have_a_thousands_separator_is_not_guessed():
-    assert [parse_metres(text, "range") for text in ("60 m", "1,5 km", "1 200", "N/A")] == [60, 1500, 1200, None]
+    assert [parse_metres(text, "range") for text in ("60 m", "1,5 km", "1 200", "N/A")] == [
+        60,
+        1500,
+        1200,
+        None,
+    ]
     for text, mark in (("1,200", "."), ("1.200", ",")):
         with pytest.raises(WaysightError, match="ambiguous"):
             parse_metres(text, "range", decimal_mark=mark)
@@ -74,7 +79,10 @@ def test_a_distance_that_may_have_a_thousands_separator_is_not_guessed():
 NAMES = st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1).map(str.strip).filter(bool)
 
 
-@given(st.lists(st.tuples(NAMES, st.floats(0.001, 90), st.floats(-180, -0.001)), min_size=1), st.sampled_from(",;\t"))
+@given(
+    st.lists(st.tuples(NAMES, st.floats(0.001, 90), st.floats(-180, -0.001)), min_size=1),
+    st.sampled_from(",;\t"),
+)
 def test_what_a_spreadsheet_writes_is_read_exactly(places, separator):
     csv.writer(text := io.StringIO(), delimiter=separator).writerows([("name", "lat", "lon"), *places])
     assert [(r.text("name"), r.position().lat, r.position().lon) for r in rows(text.getvalue())] == places
@@ -87,7 +95,7 @@ def test_any_table_is_read_or_refused(text):
             row.position()
 
 
-@given(st.text("0123456789.,-+e°'\" nswkm١"))
+@given(st.text("0123456789.,-+e°'\" nswkm\u0661"))
 def test_any_number_is_read_or_refused(text):
     for parse in (parse_degrees, parse_metres, parse_position):
         with suppress(WaysightError):

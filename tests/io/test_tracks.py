@@ -47,7 +47,11 @@ GPX = gpx(("2026-07-14T08:00:00Z", 45, 9), ("2026-07-14T10:00:10+02:00", 45.1, 9
 NMEA = b"$GPRMC,080000.00,A,4500.000,N,00900.000,E,0.1,,140726,,,A\n"
 
 
-@given(st.sampled_from([(GPX, "a.gpx"), (NMEA, "a.nmea")]), st.integers(0, 200), st.text("09-.,:<>eZ*é", max_size=5))
+@given(
+    st.sampled_from([(GPX, "a.gpx"), (NMEA, "a.nmea")]),
+    st.integers(0, 200),
+    st.text("09-.,:<>eZ*é", max_size=5),
+)
 def test_a_damaged_track_is_read_or_refused(sample, at, noise):
     content, name = sample
     with suppress(WaysightError):

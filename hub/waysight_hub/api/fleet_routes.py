@@ -24,7 +24,7 @@ class NewDevice:
 @dataclass(frozen=True)
 class NewLogin:
     name: str
-    role: Literal["viewer", "operator"]
+    role: Literal["viewer", "operator", "hub"]
 
 
 @router.get("/status")

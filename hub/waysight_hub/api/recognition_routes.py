@@ -5,22 +5,17 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
-from msgspec import structs
-from starlette.concurrency import run_in_threadpool
 
 import waysight
 from waysight import Model, TrainingOptions
-from waysight.errors import PayloadError
-from waysight.geo import Fix
-from waysight.query import Capture, Method, unpack, with_capture
-from waysight.results import Result
+from waysight.query import Capture, Method
 from waysight_hub.api.common import Responses, TheCatalogue, TheHub, media
+from waysight_hub.api.queries import answer_query, fix_of
 from waysight_hub.api.uploads import uploaded_photo
 from waysight_hub.catalogue import mistakes, models
 from waysight_hub.errors import ConflictError
 from waysight_hub.recognition.check import PlaceRating
 from waysight_hub.recognition.describing import train_on_catalogue
-from waysight_io.numbers import position_of
 from waysight_io.topics import check_name
 
 router = APIRouter(tags=["recognition"])
@@ -57,15 +52,10 @@ async def query(
     device: Annotated[str | None, Query(description="Record a sighting for this device")] = None,
 ) -> Response:
     """A query payload in, a ranking out. A position given here replaces the payload's own."""
-    payload, fix = await request.body(), _fix(lat, lon, accuracy_m)
+    payload, fix = await request.body(), fix_of(lat, lon, accuracy_m)
     if device is not None:
         check_name(device, "the device's id")
-    try:
-        if fix:
-            payload = with_capture(payload, structs.replace(unpack(payload).capture, fix=fix))
-    except PayloadError as error:
-        return _respond(hub.refuse(payload, error.reason, str(error)))
-    return _respond(await run_in_threadpool(hub.answer, payload, device))
+    return _respond(await answer_query(hub, payload, fix, device))
 
 
 @router.post("/recognize", response_class=Response, responses=_RESULT)
@@ -78,11 +68,10 @@ def recognize(
     method: Annotated[Method, Form()] = Method.DEFAULT,
 ) -> Response:
     """Recognise a photo as a device would. With no position given, its EXIF position is used."""
-    fix, decoded = _fix(lat, lon, accuracy_m), uploaded_photo(photo)
+    fix, decoded = fix_of(lat, lon, accuracy_m), uploaded_photo(photo)
     capture = Capture(fix=fix or decoded.facts.position, heading_deg=decoded.facts.heading_deg)
-    return _respond(
-        hub.answer(waysight.encode(decoded.grey, capture, model=hub.model(method), method=method))
-    )
+    payload = waysight.encode(decoded.grey, capture, model=hub.model(method), method=method)
+    return _respond(hub.answer(payload).to_json())
 
 
 @router.post("/mistakes", status_code=201)
@@ -138,10 +127,5 @@ def retire_model(catalogue: TheCatalogue, model_id: str) -> None:
     models.retire_model(catalogue, model_id)
 
 
-def _fix(lat: float | None, lon: float | None, accuracy_m: float | None) -> Fix | None:
-    position = position_of(lat, lon)
-    return Fix(position.lat, position.lon, accuracy_m) if position else None
-
-
-def _respond(result: Result) -> Response:
-    return Response(result.to_json(), media_type="application/json")
+def _respond(json: str | bytes) -> Response:
+    return Response(json, media_type="application/json")

@@ -2,8 +2,9 @@
 
 import time
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Row, select
 
 import waysight
 from waysight.arrays import Grey
@@ -29,15 +30,17 @@ def mark_sighting_wrong(
 ) -> Mistake:
     """`place` is the one matched. For an ambiguous result it must be named."""
     with catalogue.change() as change:
-        sighting = find_sighting(change.db, device, query_id)
-        if sighting.status == "error" or not (place := place or sighting.place_id):
-            raise ConflictError(f"that result was {sighting.status}, and named no place to be wrong about")
-        mistake = _add(change, place, sighting.payload)
-        if mistake.place == sighting.place_id:
-            change.db.execute(
-                sightings.update().where(sightings.c.id == sighting.id), {"mistake_id": mistake.id}
-            )
-        return mistake
+        return mark_wrong(change, find_sighting(change.db, device, query_id), place)
+
+
+def mark_wrong(change: Change, sighting: Row[Any], place: str | None = None) -> Mistake:
+    """`sighting` is as `find_sighting` gives it."""
+    if sighting.status == "error" or not (place := place or sighting.place_id):
+        raise ConflictError(f"that result was {sighting.status}, and named no place to be wrong about")
+    mistake = _add(change, place, sighting.payload)
+    if mistake.place == sighting.place_id:
+        change.db.execute(sightings.update().where(sightings.c.id == sighting.id), {"mistake_id": mistake.id})
+    return mistake
 
 
 def mark_photo_wrong(catalogue: Catalogue, place: str, grey: Grey) -> Mistake:

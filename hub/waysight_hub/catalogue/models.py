@@ -11,7 +11,8 @@ from waysight import Model
 from waysight.errors import WaysightError
 from waysight.query import Method
 from waysight_hub.catalogue.database import Catalogue, put
-from waysight_hub.catalogue.schema import descriptions, models, photos, rollouts
+from waysight_hub.catalogue.descriptions import forget_descriptions, undescribed
+from waysight_hub.catalogue.schema import models, rollouts
 from waysight_hub.errors import ConflictError, NotFoundError
 from waysight_hub.fleet.mosquitto import MAX_MESSAGE_BYTES
 from waysight_hub.times import iso_time
@@ -34,11 +35,9 @@ class ModelRecord:
 
 def list_models(catalogue: Catalogue) -> list[ModelRecord]:
     current = set(current_model_ids(catalogue).values())
-    described = select(func.count()).where(descriptions.c.model_id == models.c.id).scalar_subquery()
     columns = models.c["id", "methods", "origin", "added_s", "retired"]
-    query = select(*columns, func.length(models.c.content).label("size"), described.label("described"))
+    query = select(*columns, func.length(models.c.content).label("size"))
     with catalogue.read() as db:
-        total = db.execute(select(func.count()).select_from(photos)).scalar_one()
         return [
             ModelRecord(
                 id=row.id,
@@ -48,9 +47,11 @@ def list_models(catalogue: Catalogue) -> list[ModelRecord]:
                 bytes=row.size,
                 current=row.id in current,
                 retired=row.retired,
-                photos_to_index=total - row.described,
+                photos_to_index=db.execute(
+                    select(func.count()).select_from(undescribed(db, row.id).subquery())
+                ).scalar_one(),
             )
-            for row in db.execute(query.order_by(models.c.added_s))
+            for row in db.execute(query.order_by(models.c.added_s)).all()
         ]
 
 
@@ -66,9 +67,7 @@ def store_model(catalogue: Catalogue, model: Model, origin: str) -> None:
 
 
 def stored_model(catalogue: Catalogue, model_id: str) -> Model:
-    with catalogue.read() as db:
-        content = db.scalar(select(models.c.content).where(models.c.id == model_id))
-    if content is None:
+    if (content := _stored_file(catalogue, model_id)) is None:
         raise NotFoundError(f"no model {model_id!r}")
     return Model.from_bytes(content)
 
@@ -80,6 +79,11 @@ def model_for_query(catalogue: Catalogue, model_id: str, method: Method) -> Mode
     with catalogue.read() as db:
         is_usable = _is_retired(db, model_id) is False
     return stored_model(catalogue, model_id) if is_usable else None
+
+
+def model_file(catalogue: Catalogue, model_id: str, method: Method) -> bytes:
+    """Of a model in use. On a full disk, the shipped one may never have been stored."""
+    return _stored_file(catalogue, model_id) or waysight.default_model(method).to_bytes()
 
 
 def current_model(catalogue: Catalogue, method: Method = Method.DEFAULT) -> Model:
@@ -117,12 +121,18 @@ def retire_model(catalogue: Catalogue, model_id: str) -> None:
             models.update().where(models.c.id == model_id).values(retired=True)
         ).rowcount:
             raise NotFoundError(f"no model {model_id!r}")
-        change.db.execute(descriptions.delete().where(descriptions.c.model_id == model_id))
+        forget_descriptions(change, model_id)
 
 
 def retired_model_ids(catalogue: Catalogue) -> set[str]:
     with catalogue.read() as db:
         return set(db.scalars(select(models.c.id).where(models.c.retired)))
+
+
+def _stored_file(catalogue: Catalogue, model_id: str) -> bytes | None:
+    with catalogue.read() as db:
+        content: bytes | None = db.scalar(select(models.c.content).where(models.c.id == model_id))
+    return content
 
 
 def _rolled_out(catalogue: Catalogue) -> dict[Method, str | None]:

@@ -1,6 +1,7 @@
 """Reference photos. The catalogue keeps a copy of each, so that it can be indexed for any later model."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,6 +48,14 @@ def list_photos(catalogue: Catalogue, place_id: str | None = None) -> list[Photo
     with catalogue.read() as db:
         if place_id is not None:
             query = query.where(photos.c.place_id == existing_id(db, place_id))
+        return [_record(row) for row in db.execute(query)]
+
+
+def photos_and_copies(catalogue: Catalogue, place_ids: Collection[str]) -> list[PhotoRecord]:
+    """Those of these places, and the same files wherever else they were imported."""
+    digests = select(photos.c.digest).where(photos.c.place_id.in_(place_ids))
+    query = select(photos).where(photos.c.digest.in_(digests.correlate(None))).order_by(photos.c.id)
+    with catalogue.read() as db:
         return [_record(row) for row in db.execute(query)]
 
 

@@ -3,21 +3,22 @@
 import json
 import statistics
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from waysight.errors import WaysightError
 from waysight.geo import Position
-from waysight_hub.catalogue.database import Catalogue, Change
+from waysight_hub.catalogue.database import PHOTO_COUNT, Catalogue, Change
 from waysight_hub.catalogue.place_edits import PlaceEdit, clean_place_id, encode_data
 from waysight_hub.catalogue.schema import aliases, mistakes, photos, places, sightings
+from waysight_hub.catalogue.spellings import places_containing, spell_again, spell_new
 from waysight_hub.errors import ConflictError, NotFoundError
 from waysight_io.numbers import position_of
 
-_PHOTO_COUNT = select(func.count()).where(photos.c.place_id == places.c.id).scalar_subquery()
-_RECORDS = select(places, _PHOTO_COUNT.label("photos")).order_by(places.c.id)
+_RECORDS = select(places, PHOTO_COUNT.label("photos")).order_by(places.c.id)
 # Built once: an import runs these for every row.
 _ROW = select(places).where(places.c.id == bindparam("key"))
 _UPDATE = places.update().where(places.c.id == bindparam("key"))
@@ -42,10 +43,14 @@ def list_places(
     """In the order of their ids. `search` looks within ids and names."""
     query = _RECORDS.limit(limit).offset(offset)
     if search:
-        found_in = [column.icontains(search, autoescape=True) for column in (places.c.id, places.c.name)]
-        query = query.where(found_in[0] | found_in[1])
+        query = query.where(places.c.id.in_(places_containing(search)))
     with catalogue.read() as db:
         return [_record(row) for row in db.execute(query)]
+
+
+def places_among(catalogue: Catalogue, place_ids: Collection[str]) -> list[PlaceRecord]:
+    with catalogue.read() as db:
+        return [_record(row) for row in db.execute(_RECORDS.where(places.c.id.in_(place_ids)))]
 
 
 def get_place(catalogue: Catalogue, place_id: str) -> PlaceRecord:
@@ -91,6 +96,7 @@ def merge_places(catalogue: Catalogue, place_id: str, into: str) -> PlaceRecord:
             db.execute(table.update().where(table.c.place_id == gone.id).values(place_id=kept.id))
         db.execute(places.delete().where(places.c.id == gone.id))
         db.execute(aliases.insert().values(id=gone.id, place_id=kept.id))
+        spell_again(db, kept.id, kept.name)
         pinned = kept if kept.position_from == "given" else gone
         position = {"lat": pinned.lat, "lon": pinned.lon} if pinned.position_from == "given" else {}
         data = json.loads(gone.data) | json.loads(kept.data)
@@ -103,14 +109,19 @@ def merge_places(catalogue: Catalogue, place_id: str, into: str) -> PlaceRecord:
 def put_place(change: Change, place_id: str, edit: PlaceEdit) -> Literal["added", "updated", "unchanged"]:
     edit.check()
     row = change.db.execute(_ROW, {"key": place_id}).first()
-    old: dict[str, Any] = row._asdict() if row else {"id": place_id, "name": place_id, "enabled": True, "data": "{}"}
+    old: dict[str, Any] = (
+        row._asdict() if row else {"id": place_id, "name": place_id, "enabled": True, "data": "{}"}
+    )
     new = old | _edited_columns(edit, json.loads(old["data"]))
     if row and new == old:
         return "unchanged"
     if row:
         change.db.execute(_UPDATE, new | {"key": place_id})
+        if new["name"] != old["name"]:
+            spell_again(change.db, place_id, new["name"])
     else:
         change.db.execute(places.insert(), new)
+        spell_new(change.db, place_id, new["name"])
     change.touched.add(place_id)
     if "position" in edit.clear:
         note_photos_changed(change, place_id)

@@ -3,18 +3,18 @@
 import json
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, exc, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from waysight.query import Capture
 from waysight.results import Result, Status
 from waysight_hub.catalogue.database import Catalogue
 from waysight_hub.catalogue.schema import places, sighting_details, sightings
 from waysight_hub.errors import NotFoundError
+from waysight_hub.review.cells import cell_of_result
 from waysight_hub.times import iso_time, unix_time
 
 _PURGE_BATCH = 2_000
@@ -68,8 +68,9 @@ class SightingFilter:
 def record_sighting(
     catalogue: Catalogue, device: str, capture: Capture, payload: bytes, result: Result
 ) -> None:
-    """It is on disk when this returns. A query that was recorded before is left as it is."""
+    """It outlasts a kill once this returns. A query that was recorded before is left as it is."""
     fix, place = capture.fix, result.place
+    lat, lon = (fix.lat, fix.lon) if fix else (None, None)
     row = {
         "device": device,
         "query_id": capture.query_id,
@@ -77,19 +78,17 @@ def record_sighting(
         "received_s": time.time(),
         "clock_trusted": capture.clock_trusted,
         "historical": capture.historical,
-        "status": result.status,
-        "reason": result.reason,
+        "status": result.status.value,
+        "reason": result.reason and result.reason.value,
         "place_id": place and place.id,
         "place_name": place and place.name,
-        "lat": fix and fix.lat,
-        "lon": fix and fix.lon,
+        "lat": lat,
+        "lon": lon,
         "accuracy_m": fix and fix.accuracy_m,
+        "cell": cell_of_result(result.status, device, lat, lon),
     }
-    with suppress(exc.IntegrityError), catalogue.write() as db:
-        key = db.execute(sightings.insert().returning(sightings.c.id), row).scalar_one()
-        db.execute(
-            sighting_details.insert(), {"sighting_id": key, "result": result.to_json(), "payload": payload}
-        )
+    text = result.to_json()
+    catalogue.directly(lambda connection: catalogue.backend.insert_sighting(connection, row, text, payload))
 
 
 def latest_sightings(

@@ -2,7 +2,9 @@
 
 import typer
 
-from waysight_hub.cli import fleet, importing, models, places, recognizing, serving, sightings
+from waysight_hub.cli import fleet, importing, models, packs, places, recognizing, serving, sightings
+from waysight_hub.evaluation import commands as evaluation
+from waysight_hub.review import commands as review
 from waysight_io.terminal import run_app
 
 # Plain help text: Rich's takes longer to import than all the rest.
@@ -13,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (importing, recognizing, serving, places, sightings, models, fleet):
+for module in (importing, recognizing, serving, places, sightings, review, evaluation, models, packs, fleet):
     app.add_typer(module.commands)
 
 

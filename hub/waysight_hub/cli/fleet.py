@@ -94,8 +94,10 @@ def revoke_device(device_id: Annotated[str, typer.Argument(metavar="ID")], data:
 def add_login(
     name: str,
     role: Annotated[
-        Literal["viewer", "operator"],
-        typer.Option(help="A viewer reads all; an operator may also send requests."),
+        Literal["viewer", "operator", "hub"],
+        typer.Option(
+            help="A viewer reads all; an operator may also send requests; a hub is one on another machine."
+        ),
     ] = "viewer",
     data: Data = DEFAULT_DATA,
     output: Output = Path(),
@@ -124,7 +126,7 @@ def list_logins(data: Data = DEFAULT_DATA) -> None:
 
 @login_commands.command("revoke")
 def revoke_login(name: str, data: Data = DEFAULT_DATA) -> None:
-    """Lock a viewer or an operator out, at once."""
+    """Lock a viewer, an operator or a further hub out, at once."""
     from waysight_hub.fleet import logins
 
     with open_catalogue(data) as catalogue:

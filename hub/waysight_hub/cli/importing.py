@@ -13,6 +13,7 @@ from waysight_hub.cli.common import (
     DEFAULT_DATA,
     AsJson,
     Data,
+    group,
     open_catalogue,
     output_file,
     parse_time,
@@ -24,6 +25,7 @@ from waysight_hub.cli.common import (
 from waysight_hub.importing.entries import DEFAULT_SPACING_M, NEEDS_PIN, ImportOptions, Outcome
 
 commands = typer.Typer()
+database_commands = group(commands, "database", "Keep the catalogue in PostgreSQL.")
 
 
 @commands.command("import")
@@ -104,11 +106,21 @@ def backup(
 def restore(
     backup: Annotated[Path, typer.Argument(help="A file from `backup`.")], data: Data = DEFAULT_DATA
 ) -> None:
-    """Make a catalogue from a backup, in a folder that has none."""
+    """Make a catalogue from a backup, in a folder that has none, or the empty database that DIR/hub.toml names."""
     from waysight_hub.catalogue.backup import restore_backup
 
     restore_backup(backup, data)
     say(f"Restored to {data}. If it has devices, run `broker setup` again: they keep their logins.")
+
+
+@database_commands.command()
+def move(data: Data = DEFAULT_DATA) -> None:
+    """Move the SQLite catalogue to the empty PostgreSQL database that DIR/hub.toml names."""
+    from waysight_hub.catalogue.transfer import MOVED_FILE, move_to_database
+
+    with progress_bar("Moving") as progress:
+        destination = move_to_database(data, progress)
+    say(f"Moved to {destination}. {data / MOVED_FILE} is no longer used: delete it when you like.")
 
 
 def _print_outcome(outcome: Outcome) -> None:

@@ -35,6 +35,10 @@ def serve(
     ] = None,
     name: Annotated[str | None, typer.Option(help="This hub's name in topics.")] = None,
     prefix: Annotated[str | None, typer.Option(help="The first level of every topic.")] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(min=1, max=256, help="Processes that answer; one for each core unless given."),
+    ] = None,
     home_assistant: Annotated[
         bool, typer.Option("--home-assistant", help="Publish discovery messages.")
     ] = False,
@@ -48,7 +52,13 @@ def serve(
     from waysight_hub.settings import read_settings
     from waysight_io.service import configure_logging
 
-    given = {"http": http, "name": name, "prefix": prefix, "home_assistant": home_assistant}
+    given = {
+        "http": http,
+        "name": name,
+        "prefix": prefix,
+        "workers": workers,
+        "home_assistant": home_assistant,
+    }
     settings = msgspec.structs.replace(
         read_settings(data), **{key: value for key, value in given.items() if value}
     )

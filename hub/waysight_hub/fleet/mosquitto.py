@@ -14,6 +14,7 @@ from string import Template
 from sqlalchemy import Connection, select
 
 from waysight_hub.catalogue.schema import logins
+from waysight_hub.catalogue.secrets import stored_secret
 from waysight_hub.errors import ConflictError
 from waysight_hub.fleet.roles import Role, permissions, username
 from waysight_hub.private_files import write_private
@@ -21,6 +22,8 @@ from waysight_hub.settings import ManagedBroker, Settings
 
 MAX_MESSAGE_BYTES = 16_000_000
 CONFIG_FILE = "mosquitto.conf"
+LOGINS_STAMP = "logins_stamp"
+"""Changes whenever a login does, so that the hub beside the broker notices what the others did."""
 GROUP_READS = 0o640
 """The installer makes `mosquitto` the folder's group. Elsewhere the folder itself is private."""
 
@@ -50,14 +53,23 @@ def write_config(broker: ManagedBroker, port: int, bind: str) -> None:
 
 
 def write_logins(db: Connection, broker: ManagedBroker, settings: Settings) -> None:
-    passwords, acl = [], ["# Written by waysight-hub, which will overwrite any edit."]
+    passwords, acl = [], [_heading(db)]
     for name, role, password_hash in db.execute(select(logins).order_by(logins.c.role, logins.c.name)):
         user = username(name, Role(role))
         passwords.append(f"{user}:{password_hash}")
         acl += ["", f"user {user}"]
         acl += [f"topic {access} {topic}" for access, topic in permissions(name, Role(role), settings)]
-    for file_name, lines in (("acl", acl), ("passwords", passwords)):
+    for file_name, lines in (("passwords", passwords), ("acl", acl)):
         write_private(Path(broker.folder, file_name), "\n".join(lines) + "\n", GROUP_READS)
+
+
+def has_current_logins(db: Connection, broker: ManagedBroker) -> bool:
+    with Path(broker.folder, "acl").open(encoding="utf-8") as acl:
+        return acl.readline().rstrip() == _heading(db)
+
+
+def _heading(db: Connection) -> str:
+    return f"# Written by waysight-hub, which will overwrite any edit. {stored_secret(db, LOGINS_STAMP)}"
 
 
 def reload(broker: ManagedBroker) -> str | None:

@@ -10,17 +10,19 @@ import msgspec
 import tomli_w
 
 from waysight.errors import WaysightError
+from waysight_hub.catalogue import schema
 from waysight_hub.catalogue.database import Catalogue, put
-from waysight_hub.catalogue.schema import logins
 from waysight_hub.catalogue.secrets import secret
-from waysight_hub.fleet import certificates, mosquitto
+from waysight_hub.fleet import mosquitto
 from waysight_hub.fleet.roles import Role, username
 from waysight_hub.private_files import give_to_folder_owner, write_private
 from waysight_hub.settings import MANAGED_BROKER_FILE, ManagedBroker, read_managed_broker, read_settings
 from waysight_io.broker import BrokerSettings
 
 PASSWORD_VARIABLE = "WAYSIGHT_BROKER_PASSWORD"
-_HUB_LOGIN = "waysight"
+BROKER_URL = "broker_url"
+"""Its name among the secrets, where hubs on other machines find it."""
+HUB_LOGIN = "waysight"
 _HOST_NAME = re.compile(r"(?!-)[a-z0-9-]{1,63}(\.[a-z0-9-]{1,63}){0,10}")
 
 
@@ -35,6 +37,8 @@ def set_up_broker(
     systemd: bool,
 ) -> ManagedBroker:
     """Devices are given the first host. Run again, it keeps the authority and every login."""
+    from waysight_hub.fleet import certificates  # Slow to import, and `serve` has no use for it.
+
     hosts = [_checked_host(host) for host in hosts]
     if port == local_port:
         raise WaysightError("--port and --local-port must differ")
@@ -44,7 +48,9 @@ def set_up_broker(
     previous = read_managed_broker(catalogue.folder)
     if previous and previous.systemd and not systemd:
         # Else the hub would write files that the running broker never reads, and revoking would do nothing.
-        raise WaysightError("this broker was set up by deploy/install-hub.sh: run that again, with these options")
+        raise WaysightError(
+            "this broker was set up by deploy/install-hub.sh: run that again, with these options"
+        )
     password = previous.hub_password if previous else secrets.token_urlsafe()
     url = BrokerSettings(hosts[0], port, tls=True).url
     broker = ManagedBroker(1, str(folder), url, local_port, password, systemd)
@@ -61,15 +67,22 @@ def set_up_broker(
     mosquitto.write_config(broker, port, bind)
     with catalogue.change() as change:
         put(
-            change.db, logins, name=_HUB_LOGIN, role=Role.HUB, password_hash=mosquitto.hash_password(password)
+            change.db,
+            schema.logins,
+            name=HUB_LOGIN,
+            role=Role.HUB,
+            password_hash=mosquitto.hash_password(password),
         )
+        put(change.db, schema.secrets, name=BROKER_URL, value=url)
         mosquitto.write_logins(change.db, broker, read_settings(catalogue.folder))
     write_private(catalogue.folder / MANAGED_BROKER_FILE, tomli_w.dumps(msgspec.to_builtins(broker)))
     return broker
 
 
 def authority_certificate(catalogue: Catalogue) -> str:
-    return certificates.certificate_of(_authority(catalogue))
+    from waysight_hub.fleet.certificates import certificate_of
+
+    return certificate_of(_authority(catalogue))
 
 
 def find_broker(data: Path, url: str | None = None, ca: Path | None = None) -> BrokerSettings | None:
@@ -78,7 +91,7 @@ def find_broker(data: Path, url: str | None = None, ca: Path | None = None) -> B
     own, managed = read_settings(data).broker, read_managed_broker(data)
     local = None
     if managed:
-        login = username(_HUB_LOGIN, Role.HUB)
+        login = username(HUB_LOGIN, Role.HUB)
         local = BrokerSettings("127.0.0.1", managed.local_port, username=login, password=managed.hub_password)
     if url:
         asked = BrokerSettings.from_url(url, password=password, ca=ca)
@@ -93,7 +106,9 @@ def find_broker(data: Path, url: str | None = None, ca: Path | None = None) -> B
 
 
 def _authority(catalogue: Catalogue) -> str:
-    return secret(catalogue, "authority", certificates.new_authority)
+    from waysight_hub.fleet.certificates import new_authority
+
+    return secret(catalogue, "authority", new_authority)
 
 
 def _checked_host(host: str) -> str:

@@ -1,5 +1,6 @@
 """What devices and hubs last said of themselves. `serve` records it, so that any process can read it."""
 
+import itertools
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -7,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import bindparam, func, select
+from sqlalchemy import func, select, union
 
 from waysight.errors import WaysightError
-from waysight_hub.catalogue.database import Catalogue, put
+from waysight_hub.catalogue.database import Catalogue, put_all
 from waysight_hub.catalogue.schema import devices, reports, sightings
 from waysight_hub.errors import NotFoundError
 from waysight_hub.times import iso_time
@@ -22,7 +23,13 @@ QUERY = "query"
 """An empty report under this leaf makes known a device that has sent nothing but queries."""
 STATS_INTERVAL_S = 10
 MAX_BRACKETS = 200
-_LAST_QUERY = select(func.max(sightings.c.time_s)).where(sightings.c.device == bindparam("device"))
+_KNOWN = union(
+    select(devices.c.id), select(reports.c.name).where(reports.c.kind == "device", reports.c.leaf != SNAPSHOT)
+).subquery()
+_LAST_QUERIES = select(
+    _KNOWN.c.id,
+    select(func.max(sightings.c.time_s)).where(sightings.c.device == _KNOWN.c.id).scalar_subquery(),
+)
 
 Message = TypeVar("Message")
 
@@ -56,20 +63,27 @@ class FleetStatus:
 
 def save_reports(catalogue: Catalogue, contents: Mapping[Address, bytes | None]) -> None:
     """None deletes a report."""
+    received_s = time.time()
+    # In one order, or two hubs that write the same rows could deadlock.
+    ordered = sorted(contents.items(), key=lambda item: item[0])
     with catalogue.write() as db:
-        for address, content in contents.items():
-            if content is None:
-                db.execute(reports.delete().filter_by(**address._asdict()))
+        for is_deleted, run in itertools.groupby(ordered, key=lambda item: item[1] is None):
+            if is_deleted:
+                for address, _ in run:
+                    db.execute(reports.delete().filter_by(**address._asdict()))
             else:
-                put(db, reports, **address._asdict(), received_s=time.time(), content=content)
+                rows = [
+                    {**key._asdict(), "received_s": received_s, "content": content} for key, content in run
+                ]
+                put_all(db, reports, rows)
 
 
 def purge_reports(catalogue: Catalogue, received_before_s: float) -> None:
-    """Snapshots age like sightings. The rest are retained at the broker, and may be old yet true."""
+    """Snapshots and departed hubs age like sightings. The rest are retained at the broker, and may be old yet true."""
     with catalogue.write() as db:
         db.execute(
             reports.delete().where(
-                reports.c.leaf.in_([SNAPSHOT, QUERY]), reports.c.received_s < received_before_s
+                reports.c.leaf.in_([SNAPSHOT, QUERY, "stats"]), reports.c.received_s < received_before_s
             )
         )
 
@@ -89,28 +103,30 @@ def latest_snapshot(catalogue: Catalogue, device_id: str) -> bytes:
     return jpeg
 
 
+def hub_statuses(catalogue: Catalogue) -> list[HubStatus]:
+    hubs = []
+    with catalogue.read() as db:
+        for row in db.execute(select(reports).where(reports.c.kind == "hub").order_by(reports.c.name)):
+            stats = msgspec.json.decode(row.content)
+            running = stats["running"] and abs(time.time() - row.received_s) < 3 * STATS_INTERVAL_S
+            hubs.append(HubStatus(row.name, running, iso_time(row.received_s), stats))
+    return hubs
+
+
 def fleet_status(catalogue: Catalogue) -> FleetStatus:
     said: dict[str, dict[str, bytes]] = defaultdict(dict)
     heard_s: dict[str, float] = {}
-    hubs = []
+    hubs = hub_statuses(catalogue)
+    of_devices = select(reports).where(reports.c.kind == "device", reports.c.leaf != SNAPSHOT)
     with catalogue.read() as db:
-        for row in db.execute(
-            select(reports).where(reports.c.leaf != SNAPSHOT).order_by(reports.c.received_s)
-        ):
-            if row.kind == "hub":
-                stats = msgspec.json.decode(row.content)
-                running = stats["running"] and abs(time.time() - row.received_s) < 3 * STATS_INTERVAL_S
-                hubs.append(HubStatus(row.name, running, iso_time(row.received_s), stats))
-            else:
-                said[row.name][row.leaf], heard_s[row.name] = row.content, row.received_s
+        for _, name, leaf, received_s, content in db.execute(of_devices):
+            said[name][leaf], heard_s[name] = content, max(received_s, heard_s.get(name, 0))
         added = {row.id: row for row in db.execute(select(devices))}
-        queried_s = {
-            key: db.scalar(_LAST_QUERY, {"device": key}) for key in sorted(added.keys() | said.keys())
-        }
+        queried_s = sorted(db.execute(_LAST_QUERIES), key=lambda row: row.id)
 
     is_watched = any(hub.running and hub.stats["connected"] for hub in hubs)
     statuses = []
-    for key, query_s in queried_s.items():
+    for key, query_s in queried_s:
         health, info = (
             decode_report(said[key].get("health"), Health),
             decode_report(said[key].get("info"), Info),

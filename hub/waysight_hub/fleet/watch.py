@@ -15,8 +15,9 @@ from waysight.errors import PayloadError, WaysightError
 from waysight.query import unpack
 from waysight.results import Result
 from waysight_hub.catalogue.database import Catalogue, exists
+from waysight_hub.fleet.roles import Role
 from waysight_hub.fleet.setup import find_broker
-from waysight_hub.fleet.status import decode_report, fleet_status
+from waysight_hub.fleet.status import decode_report, hub_statuses
 from waysight_hub.times import iso_time
 from waysight_io.broker import BrokerClient, BrokerSettings, Message
 from waysight_io.messages import CURRENT_MODEL, Event, State
@@ -41,10 +42,14 @@ class Seen:
 def broker_to_watch(data: Path, url: str | None, ca: Path | None) -> BrokerSettings:
     """The one that `serve` would use, or the one that it is using."""
     if broker := find_broker(data, url, ca):
+        if broker.tls and (broker.username or "").endswith(f"@{Role.HUB}"):
+            raise WaysightError(
+                "a second use of this hub's login would throw it off: give --broker a viewer's"
+            )
         return broker
     if exists(data):
         with Catalogue.open(data) as catalogue:
-            for hub in fleet_status(catalogue).hubs:
+            for hub in hub_statuses(catalogue):
                 if hub.running:
                     return BrokerSettings.from_url(hub.stats["broker"])
     raise WaysightError(f"no hub is serving {data}: start one, or give --broker")

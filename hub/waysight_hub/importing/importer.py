@@ -1,34 +1,38 @@
 """Running an import. Photos are read on every core and stored in small batches, so a kill loses little."""
 
 import dataclasses
-import hashlib
-import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 
-import waysight
 from waysight.errors import WaysightError
 from waysight.geo import Position
 from waysight.places import Viewpoint
-from waysight_hub.catalogue import models, schema
+from waysight_hub.catalogue import models
 from waysight_hub.catalogue.database import Catalogue, Change
+from waysight_hub.catalogue.descriptions import advance_mark
 from waysight_hub.catalogue.photos import NewPhoto, put_photo
 from waysight_hub.catalogue.place_edits import PlaceEdit
 from waysight_hub.catalogue.places import note_photos_changed, position_in, put_place
+from waysight_hub.catalogue.schema import aliases, photos
+from waysight_hub.catalogue.spellings import places_called
+from waysight_hub.errors import StorageError
 from waysight_hub.importing.entries import NEEDS_PIN, Entry, ImportOptions, Outcome
 from waysight_hub.importing.plan import Plan, failure
+from waysight_hub.importing.preparing import digest_of, prepare_photo
 from waysight_hub.recognition.check import MIN_FEATURES, distance_warning
 from waysight_hub.work import Progress, batched, in_parallel, no_progress
-from waysight_io.exif import PhotoFacts
-from waysight_io.photos import decode_photo
 
 _BATCH = 32
-_KEEP_AS_IS_BYTES = 400_000
-_JPEG_START = b"\xff\xd8\xff"
+_MERGED_INTO = select(aliases.c.place_id).where(aliases.c.id == bindparam("place"))
+_HELD = select(photos.c.id, photos.c.lat).where(
+    photos.c.place_id == bindparam("place"), photos.c.digest == bindparam("digest")
+)
 
 
 @dataclass
@@ -55,13 +59,7 @@ def import_sources(
 class _Importer:
     def __init__(self, catalogue: Catalogue, sources: Sequence[Path], options: ImportOptions) -> None:
         self._catalogue, self._options = catalogue, options
-        places, photos = schema.places, schema.photos
-        with catalogue.read() as db:
-            names = {key: name for key, name in db.execute(select(places.c.id, places.c.name))}  # noqa: C416
-            self._merged = {row.id: row.place_id for row in db.execute(select(schema.aliases))}
-            held = db.execute(select(*photos.c["id", "place_id", "digest", "lat"]))
-            self._held = {(row.place_id, row.digest): row for row in held}
-        self.plan = Plan(sources, options, names | {key: key for key in self._merged})
+        self.plan = Plan(sources, options, partial(places_called, catalogue))
         self._model = models.current_model(catalogue)
         if not options.dry_run:
             models.store_model(catalogue, self._model, models.SHIPPED)
@@ -73,11 +71,15 @@ class _Importer:
         if isinstance(step, Outcome):
             return step
         prepared = _Prepared(step, notes=[step.note] if step.note else [])
-        if merged_into := self._merged.get(step.place):
+        with self._catalogue.connect() as db:
+            merged_into = db.scalar(_MERGED_INTO, {"place": step.place})
+        if merged_into:
             prepared.entry = dataclasses.replace(step, place=merged_into, edit=PlaceEdit())
         try:
             if step.read_photo:
                 self._prepare_photo(prepared, step.read_photo())
+        except StorageError:
+            raise
         except WaysightError as error:
             return failure(step.source, error, self._options, step.place)
         return prepared
@@ -87,45 +89,36 @@ class _Importer:
             outcomes = [item if isinstance(item, Outcome) else self._store(change, item) for item in batch]
             for place_id in {item.place for item in outcomes if item.place and item.photo} & change.touched:
                 note_photos_changed(change, place_id)
+            advance_mark(change, self._model.id)
         if self._options.dry_run:
             return [dataclasses.replace(item, photo=None) for item in outcomes]
         return outcomes
 
     def _prepare_photo(self, prepared: _Prepared, content: bytes) -> None:
-        entry, digest = prepared.entry, hashlib.sha256(content).hexdigest()
-        if held := self._held.get((entry.place, digest)):
+        entry, digest = prepared.entry, digest_of(content)
+        with self._catalogue.connect() as db:
+            held = db.execute(_HELD, {"place": entry.place, "digest": digest}).first()
+        if held:
             prepared.held_id = held.id
             if held.lat is not None or not self.plan.geotagger:
                 return
-        is_small_jpeg = len(content) <= _KEEP_AS_IS_BYTES and content.startswith(_JPEG_START)
-        photo = decode_photo(content, colour=not is_small_jpeg)
-        facts = photo.facts
-        if not is_small_jpeg:
-            photo.image.save(reduced := io.BytesIO(), "JPEG", quality=92, comment=b"")
-            content = reduced.getvalue()
-            # Described from the copy, so that indexing it again gives the same answers.
-            photo = decode_photo(content)
-        description = waysight.describe(photo.grey, self._model)
-        prepared.photo = NewPhoto(
-            source=entry.source,
-            digest=digest,
-            jpeg=content,
-            viewpoint=entry.viewpoint or Viewpoint(self._position(facts, prepared.notes), facts.heading_deg),
-            taken=facts.taken.isoformat() if facts.taken else None,
-            model_id=self._model.id,
-            description=description,
-            features=waysight.feature_count(description),
+        photo = prepare_photo(content, entry.source, self._model, digest)
+        viewpoint = entry.viewpoint or Viewpoint(
+            self._position(photo, prepared.notes), photo.viewpoint.heading_deg
         )
+        prepared.photo = dataclasses.replace(photo, viewpoint=viewpoint)
         if prepared.photo.features < MIN_FEATURES:
             prepared.notes.append(
                 "it has too few features to be recognised well: plain, dark, blurred or small"
             )
 
-    def _position(self, facts: PhotoFacts, notes: list[str]) -> Position | None:
-        if facts.position or not self.plan.geotagger:
-            return facts.position
+    def _position(self, photo: NewPhoto, notes: list[str]) -> Position | None:
+        if photo.viewpoint.position or not self.plan.geotagger:
+            return photo.viewpoint.position
         try:
-            return self.plan.geotagger.position_at(facts.taken)
+            return self.plan.geotagger.position_at(
+                datetime.fromisoformat(photo.taken) if photo.taken else None
+            )
         except WaysightError as error:
             notes.append(f"left unplaced: {error}")
             return None

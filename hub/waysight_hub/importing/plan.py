@@ -3,14 +3,14 @@
 import dataclasses
 import itertools
 import os
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from waysight.errors import WaysightError
 from waysight_hub.catalogue.place_edits import PlaceEdit, clean_place_id
+from waysight_hub.catalogue.spellings import folded
 from waysight_hub.importing.entries import Entry, ImportOptions, Outcome
 from waysight_hub.importing.geotag import Geotagger
 from waysight_hub.importing.place_files import GEOJSON_SUFFIXES, PlaceRow, read_place_file
@@ -30,10 +30,16 @@ _WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xls", ".ods", ".numbers"})
 class Plan:
     """The entries of an import, with an outcome in place of each thing that cannot be one."""
 
-    def __init__(self, sources: Sequence[Path], options: ImportOptions, names: dict[str, str]) -> None:
-        """`names` holds the name of each place in the catalogue, by id."""
+    def __init__(
+        self,
+        sources: Sequence[Path],
+        options: ImportOptions,
+        places_called: Callable[[str], Collection[str]] = lambda _: (),
+    ) -> None:
+        """`places_called` gives the ids of the catalogue's places that have a name or id, however typed."""
         self._options = options
-        self._names = dict(names)
+        self._places_called = cache(places_called)
+        self._names: dict[str, str] = {}
         self._said: dict[str, tuple[str, PlaceEdit]] = {}
         self._steps: list[Entry | Outcome] = []
         self._routes: list[Route] = []
@@ -49,7 +55,7 @@ class Plan:
         self._ids_by_name: dict[str, set[str]] = defaultdict(set)
         for place_id, name in self._names.items():
             for spelling in (place_id, name):
-                self._ids_by_name[_folded(spelling)].add(place_id)
+                self._ids_by_name[folded(spelling)].add(place_id)
         for path in files:
             if path not in place_files:
                 self._add_source(path)
@@ -139,8 +145,8 @@ class Plan:
     def _place_called(self, name: str) -> str:
         """The place with this id, else the only one with this name, else a new one."""
         place_id = clean_place_id(name)
-        namesakes = sorted(self._ids_by_name.get(_folded(place_id), ()))
-        if place_id in self._names or not namesakes:
+        namesakes = sorted({*self._ids_by_name.get(folded(place_id), ()), *self._places_called(place_id)})
+        if place_id in namesakes or not namesakes:
             return place_id
         if len(namesakes) > 1:
             raise WaysightError(
@@ -183,7 +189,3 @@ def _disagreements(first: PlaceEdit, second: PlaceEdit) -> list[str]:
     if None not in (first.lat, second.lat) and (first.lat, first.lon) != (second.lat, second.lon):
         differing.append("position")
     return differing
-
-
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())

@@ -1,9 +1,9 @@
 """Rating each place: what will keep it from being recognised, and what to do about it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +14,16 @@ from waysight.geo import Fix, Position
 from waysight.query import Capture
 from waysight.results import FRAME_FAULTS, Result, Status
 from waysight_hub.catalogue.database import Catalogue
-from waysight_hub.catalogue.photos import PhotoRecord, list_photos
-from waysight_hub.catalogue.places import PlaceRecord, list_places
+from waysight_hub.catalogue.photos import PhotoRecord, list_photos, photos_and_copies
+from waysight_hub.catalogue.places import PlaceRecord, list_places, places_among
 from waysight_hub.errors import NotFoundError
 from waysight_hub.recognition.describing import kept_grey
-from waysight_hub.recognition.index import Index
 from waysight_hub.recognition.passes import missed_passes
 from waysight_hub.work import Progress, in_parallel, no_progress
 from waysight_io.numbers import position_of
+
+if TYPE_CHECKING:
+    from waysight_hub.recognition.index import Index
 
 MIN_FEATURES = 100
 MIN_MISSED_PASSES = 5
@@ -59,15 +61,25 @@ class _Trial:
     result: Result
 
 
-def check_places(catalogue: Catalogue, index: Index, progress: Progress = no_progress) -> list[PlaceRating]:
-    """Every enabled place, worst first."""
-    places = {place.id: place for place in list_places(catalogue) if place.enabled}
-    photos = [photo for photo in list_photos(catalogue) if photo.place in places]
+def check_places(
+    catalogue: Catalogue,
+    index: "Index",
+    progress: Progress = no_progress,
+    only: Collection[str] | None = None,
+) -> list[PlaceRating]:
+    """Every enabled place, or `only` a few hundred at most, worst first."""
+    listed = list_places(catalogue) if only is None else places_among(catalogue, only)
+    places = {place.id: place for place in listed if place.enabled}
+    disabled = {place.id for place in listed} - places.keys()
     own_ids: dict[str, list[int]] = defaultdict(list)
     holders: dict[str, list[str]] = defaultdict(list)
-    for photo in photos:
-        own_ids[photo.place].append(photo.id)
-        holders[photo.digest].append(photo.place)
+    photos = []
+    for photo in list_photos(catalogue) if only is None else photos_and_copies(catalogue, only):
+        if photo.place not in disabled:
+            holders[photo.digest].append(photo.place)
+        if photo.place in places:
+            own_ids[photo.place].append(photo.id)
+            photos.append(photo)
 
     def try_photo(photo: PhotoRecord) -> _Trial | None:
         try:

@@ -1,6 +1,9 @@
 """Work on the kept photos: describing them for another model, and training one."""
 
+import fcntl
+import os
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
 from sqlalchemy import select
@@ -9,10 +12,11 @@ import waysight
 from waysight import Model, TrainingOptions
 from waysight.arrays import Grey
 from waysight_hub.catalogue.database import Catalogue, put
+from waysight_hub.catalogue.descriptions import advance_mark, is_mark_behind, undescribed
 from waysight_hub.catalogue.models import store_model
 from waysight_hub.catalogue.photos import photo_jpeg
 from waysight_hub.catalogue.schema import descriptions, photos
-from waysight_hub.errors import ConflictError, NotFoundError
+from waysight_hub.errors import ConflictError, NotFoundError, StorageError
 from waysight_hub.work import Progress, batched, in_parallel, no_progress
 from waysight_io.photos import decode_photo
 
@@ -24,23 +28,43 @@ def kept_grey(catalogue: Catalogue, photo_id: int) -> Grey:
 
 
 def undescribed_photos(catalogue: Catalogue, model_id: str) -> list[int]:
-    described = select(descriptions.c.photo_id).where(
-        descriptions.c.photo_id == photos.c.id, descriptions.c.model_id == model_id
-    )
     with catalogue.read() as db:
-        return list(db.scalars(select(photos.c.id).where(~described.exists()).order_by(photos.c.id)))
+        return list(db.scalars(undescribed(db, model_id).order_by(photos.c.id)))
 
 
 def describe_missing(catalogue: Catalogue, model: Model) -> Iterator[tuple[int, int]]:
     """Describe the photos that lack it, yielding how many are done of how many. Stopping loses nothing."""
+    with catalogue.read() as db:
+        if not is_mark_behind(db, model.id):
+            return
+    with _turn_to_describe(catalogue, model):
+        yield from _describe(catalogue, model, undescribed_photos(catalogue, model.id))
+        # The mark only saves time, so a full disk is no reason to fail.
+        with suppress(StorageError), catalogue.change() as change:
+            advance_mark(change, model.id)
 
+
+@contextmanager
+def _turn_to_describe(catalogue: Catalogue, model: Model) -> Iterator[None]:
+    """All of a hub's workers find the same photos missing. One describes them, on every core."""
+    with ExitStack() as held:
+        with suppress(OSError):
+            path = catalogue.folder / f".describing-{model.id}"
+            lock = os.open(path, os.O_CREAT | os.O_RDONLY | os.O_NOFOLLOW, 0o644)
+            held.callback(os.close, lock)
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            held.callback(path.unlink, missing_ok=True)
+        yield
+
+
+def _describe(catalogue: Catalogue, model: Model, missing: list[int]) -> Iterator[tuple[int, int]]:
     def describe(photo_id: int) -> tuple[int, bytes]:
         try:
             return photo_id, waysight.describe(kept_grey(catalogue, photo_id), model)
         except NotFoundError:
             return photo_id, b""  # Removed meanwhile, so the insert below passes it over.
 
-    missing, done = undescribed_photos(catalogue, model.id), 0
+    done = 0
     for batch in batched(in_parallel(describe, missing), _BATCH):
         contents = dict(batch)
         with catalogue.change() as change:

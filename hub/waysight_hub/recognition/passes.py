@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from sqlalchemy import select
 
@@ -15,13 +15,14 @@ from waysight_hub.catalogue.schema import devices, sightings
 from waysight_io.numbers import position_of
 
 _NEAR_M = 40
+_MAX_LISTED = 1000
 _AWAY_S = 600
 """A device makes a new pass when it has been away for this long."""
 
 _Cell = tuple[int, ...]
 
 
-def missed_passes(catalogue: Catalogue, places: Iterable[PlaceRecord]) -> dict[str, int]:
+def missed_passes(catalogue: Catalogue, places: Collection[PlaceRecord]) -> dict[str, int]:
     """For each place, the passes since it was last matched."""
     near_cell: dict[_Cell, list[tuple[str, Position]]] = defaultdict(list)
     for place in places:
@@ -29,12 +30,20 @@ def missed_passes(catalogue: Catalogue, places: Iterable[PlaceRecord]) -> dict[s
             for cell in itertools.product(*((axis - 1, axis, axis + 1) for axis in _cell(position))):
                 near_cell[cell].append((place.id, position))
 
+    if not (lats := [place.lat for place in places if place.lat is not None]):
+        return {}
+    margin_deg = math.degrees(_NEAR_M / EARTH_RADIUS_M)
+    is_near = sightings.c.lat.between(min(lats) - margin_deg, max(lats) + margin_deg)
+    is_few = len(places) <= _MAX_LISTED
+    is_match = (
+        sightings.c.place_id.in_([p.id for p in places]) if is_few else sightings.c.place_id.is_not(None)
+    )
     # A kiosk stands among its places all day, and sees only those that are shown to it.
     kiosks = select(devices.c.id).where(devices.c.profile == "kiosk")
     query = (
         select(*sightings.c["device", "time_s", "lat", "lon", "place_id"])
         .where(sightings.c.status != Status.ERROR, sightings.c.mistake_id.is_(None))
-        .where(sightings.c.device.not_in(kiosks))
+        .where(sightings.c.device.not_in(kiosks), is_near | is_match)
         .order_by(sightings.c.time_s)
     )
     missed: dict[str, int] = defaultdict(int)

@@ -1,21 +1,30 @@
 """The hub's MQTT face: what it listens to, and what it keeps retained."""
 
+import logging
 import secrets
 import threading
+from typing import Self
 
 import msgspec
 
 from waysight.errors import WaysightError
-from waysight.results import Result
+from waysight_hub.errors import StorageError
 from waysight_hub.fleet.status import SNAPSHOT, decode_report, revoked_devices
 from waysight_hub.server import home_assistant
+from waysight_hub.server.announcing import announce_models
 from waysight_hub.server.hub import Hub
 from waysight_hub.server.queries import QueryDesk
 from waysight_hub.server.reports import RETAINED_LEAVES, ReportBuffer
 from waysight_hub.server.requests import RequestDesk
+from waysight_hub.server.sharing import SharedSubscriptions
+from waysight_hub.server.uploads import UploadDesk
+from waysight_hub.workers.messages import Answer
 from waysight_io.broker import BrokerClient, BrokerSettings, Message
-from waysight_io.messages import CURRENT_MODEL, CurrentModels, Info
+from waysight_io.messages import Info
 from waysight_io.topics import ANY, OFFLINE, ONLINE, Address, check_name
+from waysight_io.uploads import ENROLMENT, RECEIPT, VIEW, Receipt
+
+log = logging.getLogger(__name__)
 
 _MAX_UNSENT_RESULTS = 20_000
 
@@ -25,49 +34,64 @@ class MqttFace:
         self._hub, self._settings = hub, hub.settings
         topics, name = hub.settings.topics, hub.settings.name
         self._topics = topics
-        self._request_topics = topics.hub(name, "request/")
-        self.listening = threading.Event()
-        """Set once the broker has confirmed the subscriptions, by sending the hub its own availability."""
+        self.instance = secrets.token_hex(4)
+        """Tells this process from another that was given the same name."""
         self.reports = ReportBuffer()
-        self.queries = QueryDesk(hub, self._reply)
+        self._queries = QueryDesk(hub, self._reply)
+        self._uploads = UploadDesk(hub, self._confirm)
         self._requests = RequestDesk(
             hub, self._respond, is_open=bool(broker.username) or hub.settings.open_requests
         )
+        self.sharing = SharedSubscriptions(
+            hub.catalogue,
+            [
+                *(topics.device(ANY, leaf) for leaf in ("query", SNAPSHOT, VIEW, ENROLMENT)),
+                topics.hub(name, "request/#"),
+            ],
+            topics.hub(name, f"probe/{self.instance}"),
+        )
+        self.listening = self.sharing.confirmed
+        self._revision = hub.catalogue.revision()
         self._revoked = revoked_devices(hub.catalogue)
-        self._announced_models: dict[str, str] = {}
         self._cleared: frozenset[str] = frozenset()
         self._reconnected = threading.Event()
-        self._closing = False
+        self._closing = self._has_namesake = False
         self.client = BrokerClient(
             broker,
             # Not guessable, since connecting under the same id would throw the hub off.
             f"waysight-hub-{secrets.token_hex(8)}",
             subscriptions=[
-                *(topics.device(ANY, leaf) for leaf in ("query", *RETAINED_LEAVES, SNAPSHOT)),
-                topics.hub(name, "request/#"),
-                topics.hub(name, "availability"),
+                # Every hub hears these, since a shared subscription gets no retained message.
+                *(topics.device(ANY, leaf) for leaf in RETAINED_LEAVES),
+                *(topics.hub(name, leaf) for leaf in ("availability", "stats")),
+                *self.sharing.subscriptions,
             ],
             availability_topic=topics.hub(name, "availability"),
             on_message=self._receive,
-            on_connect=self._reconnected.set,
+            on_connect=self._handle_connect,
             max_queued=_MAX_UNSENT_RESULTS,
         )
 
-    def start(self) -> None:
-        self.queries.start()
+    def __enter__(self) -> Self:
         self.client.start()
+        return self
 
-    def close(self) -> None:
+    def __exit__(self, *_: object) -> None:
         self._closing = True
-        self.queries.close()
         self.client.close()
 
     def refresh_retained(self) -> bool:
         """Publish what has changed, or everything after a new connection, and say whether there was one."""
         if reconnected := self._reconnected.is_set():
             self._reconnected.clear()
-        self._announce_models(again=reconnected)
-        self._revoked = revoked_devices(self._hub.catalogue)
+        try:
+            announce_models(self._hub, self.retain, again=reconnected)
+            if (revision := self._hub.catalogue.revision()) != self._revision:
+                self._revoked, self._revision = revoked_devices(self._hub.catalogue), revision
+        except StorageError:
+            if reconnected:
+                self._reconnected.set()
+            raise
         for device in self._revoked if reconnected else self._revoked - self._cleared:
             self._clear_device(device)
         self._cleared = self._revoked
@@ -85,17 +109,9 @@ class MqttFace:
     def retain(self, topic: str, payload: bytes) -> None:
         self.client.publish(topic, payload, qos=0, retain=True)
 
-    def _announce_models(self, *, again: bool) -> None:
-        current = self._hub.indexes.current
-        ids = {str(method): model.id for method, model in current.items()}
-        if not ids or (ids == self._announced_models and not again):
-            return
-        for model in {model.id: model for model in current.values()}.values():
-            self.retain(self._topics.model(model.id), model.to_bytes())
-        self.retain(self._topics.model(CURRENT_MODEL), msgspec.json.encode(CurrentModels(ids)))
-        for model_id in set(self._announced_models.values()) - set(ids.values()):
-            self.retain(self._topics.model(model_id), b"")
-        self._announced_models = ids
+    def _handle_connect(self) -> None:
+        self._reconnected.set()
+        self.sharing.probe(self.client)
 
     def _clear_device(self, device: str) -> None:
         """A revoked device can no longer send even its will, so it would look online for ever."""
@@ -109,27 +125,43 @@ class MqttFace:
             return
         if address.kind == "device" and _is_name(address.name) and address.name not in self._revoked:
             self._receive_from_device(address, message)
-        elif address == ("hub", self._settings.name, "availability"):
-            if message.payload == ONLINE:
-                self.listening.set()
-            elif not message.retained and not self._closing:
+        elif address.kind == "hub":
+            self._receive_own(address.leaf, message)
+
+    def _receive_own(self, leaf: str, message: Message) -> None:
+        if message.retained:  # A retained request would be obeyed again at every start.
+            return
+        if leaf.startswith("request/"):
+            self._requests.submit(leaf.removeprefix("request/"), message.payload)
+        elif leaf == "availability":
+            if message.payload != ONLINE and not self._closing:
                 # The will of an earlier connection, which the broker has only now given up on.
                 self.retain(message.topic, ONLINE)
-        # A retained request would be obeyed again at every start.
-        elif message.topic.startswith(self._request_topics) and not message.retained:
-            self._requests.submit(address.leaf.removeprefix("request/"), message.payload)
+        elif leaf == "stats":
+            if self.instance.encode() not in message.payload and not self._has_namesake:
+                self._has_namesake = True
+                log.warning("another hub is also called %r: give each its own --name", self._settings.name)
+        else:
+            self.sharing.hear(self.client, message)
 
     def _receive_from_device(self, address: Address, message: Message) -> None:
-        if address.leaf == "query":
+        _, device, leaf = address
+        if leaf == "query":
             if not message.retained:
-                self.queries.submit(address.name, message.payload)
-                self.reports.note_query(address.name)
-        elif address.leaf in (*RETAINED_LEAVES, SNAPSHOT) and not self.reports.note(address, message.payload):
+                self._queries.submit(device, message.payload)
+                self.reports.note_query(device)
+        elif leaf in (VIEW, ENROLMENT):
+            if not message.retained:
+                self._uploads.submit(device, leaf, message.payload)
+        elif leaf in (*RETAINED_LEAVES, SNAPSHOT) and not self.reports.note(address, message.payload):
             self._hub.metrics.count_dropped("report")
 
-    def _reply(self, device: str, result: Result) -> None:
-        if not self.client.publish(self._topics.device(device, "result"), result.to_json()):
+    def _reply(self, device: str, answer: Answer) -> None:
+        if not self.client.publish(self._topics.device(device, "result"), answer.json):
             self._hub.metrics.count_dropped("result")
+
+    def _confirm(self, device: str, receipt: Receipt) -> None:
+        self.client.publish(self._topics.device(device, RECEIPT), msgspec.json.encode(receipt))
 
     def _respond(self, action: str, response: bytes) -> None:
         self.client.publish(self._topics.hub(self._settings.name, f"response/{action[:100]}"), response)
