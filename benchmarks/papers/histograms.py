@@ -31,13 +31,12 @@ _DRAWS = 10
 WordsOf = Callable[[Path], Ints]
 
 
+@cache
 def _orb_words(vocabulary: Vocabulary, side: int = SIDE) -> WordsOf:
     return cache(lambda path: vocabulary.words(orb(path) if side == SIDE else orb(path, side)))
 
 
-def _similarities(
-    queries: Sequence[Path], references: Sequence[Path], words_of: WordsOf, size: int
-) -> Floats:
+def _similarities(queries: Sequence[Path], references: Sequence[Path], words_of: WordsOf) -> Floats:
     count, postings = len(references), post_bags([words_of(path) for path in references])
     everyone = Candidates(
         np.arange(count), np.zeros(count), np.zeros((count, 3)), count, [(0, postings)], list
@@ -58,11 +57,11 @@ def _means(judged: Sequence[tuple[bool, float]], prefix: str = "") -> dict[str, 
     return {f"{prefix}top-1": top1, f"{prefix}mAP": mean_precision}
 
 
-def _accuracy(labelled: LabelledSet, words_of: WordsOf, size: int, prefix: str = "") -> dict[str, float]:
+def _accuracy(labelled: LabelledSet, words_of: WordsOf, prefix: str = "") -> dict[str, float]:
     names, places = np.unique([reference.place for reference in labelled.references], return_inverse=True)
     number_of = {name: number for number, name in enumerate(names)}
     queries = labelled.known_queries
-    rows = _similarities([q.path for q in queries], [r.path for r in labelled.references], words_of, size)
+    rows = _similarities([q.path for q in queries], [r.path for r in labelled.references], words_of)
     rights = ([number_of[name] for name in query.right] for query in queries)
     return _means([_judge(row, places, right) for row, right in zip(rows, rights, strict=True)], prefix)
 
@@ -76,7 +75,7 @@ def compression(corpus: Corpus) -> Outcome:
         for labelled in corpus.sets:
             lengths = []
             for query in labelled.queries:
-                bag = np.sort(model.vocabulary.words(orb(query.path)))
+                bag = np.sort(_orb_words(model.vocabulary)(query.path))
                 histogram = (np.bincount(bag, minlength=size) / max(len(bag), 1)).astype(np.float32)
                 raw, theirs, ours = (
                     histogram.tobytes(),
@@ -100,7 +99,7 @@ def words(corpus: Corpus) -> Outcome:
     for size in _SIZES:
         words_of = _orb_words(corpus.histogram_model(size).vocabulary)
         for labelled in corpus.sets:
-            outcome.record(labelled.name, size, _accuracy(labelled, words_of, size))
+            outcome.record(labelled.name, size, _accuracy(labelled, words_of))
     return outcome
 
 
@@ -109,7 +108,7 @@ def image_size(corpus: Corpus) -> Outcome:
     outcome, vocabulary = Outcome("longer side", ["top-1", "mAP"]), corpus.histogram_model(512).vocabulary
     for side in _SIDES:
         for labelled in corpus.sets:
-            outcome.record(labelled.name, side, _accuracy(labelled, _orb_words(vocabulary, side), 512))
+            outcome.record(labelled.name, side, _accuracy(labelled, _orb_words(vocabulary, side)))
     return outcome
 
 
@@ -138,7 +137,7 @@ def references(corpus: Corpus) -> Outcome:
             "all: ": [(query, np.delete(everyone, query)) for query in everyone],
         }
         for size in _SOME_SIZES:
-            rows = _similarities(paths, paths, _orb_words(corpus.histogram_model(size).vocabulary), size)
+            rows = _similarities(paths, paths, _orb_words(corpus.histogram_model(size).vocabulary))
             for prefix, asked in trials.items():
                 judged = [_judge(rows[query, kept], places[kept], [places[query]]) for query, kept in asked]
                 outcome.record(labelled.name, size, _means(judged, prefix))
@@ -167,5 +166,5 @@ def sift(corpus: Corpus) -> Outcome:
         }
         for labelled in corpus.sets:
             for prefix, words_of in kinds.items():
-                outcome.record(labelled.name, size, _accuracy(labelled, words_of, size, prefix))
+                outcome.record(labelled.name, size, _accuracy(labelled, words_of, prefix))
     return outcome

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from waysight import Capture, Method
+from waysight import Capture, Method, default_model
 from waysight.classic.bags import Overlap, post_bags
 from waysight.classic.ranking import highest_first, rank_places
+from waysight.histogram.evidence import agreements_of
 from waysight.query import Query
 from waysight.search import Candidates
 from waysight.tree.codec import View, write_body, write_description
@@ -90,3 +91,15 @@ def test_equation_2_worked_by_hand(method, pair_score):
     node_12, node_45, leaf_123 = of_both, of_one, of_one + pair_score
     ratio = math.exp((first.merit - second.merit) / 4)
     assert ratio == pytest.approx((node_12 + node_45 + leaf_123) / node_12, rel=1e-4)
+
+
+@given(st.integers(0, 2**32))
+def test_agreement_is_the_cosine_of_what_the_themes_leave(seed):
+    themes = default_model(Method.HISTOGRAM).themes
+    first, second = np.random.default_rng(seed).integers(512, size=(2, 300))
+    roots = np.sqrt([np.bincount(bag, minlength=512) for bag in (first, second)])
+    left = roots - roots @ themes.T @ themes
+    cosine = left[0] @ left[1] / np.linalg.norm(left, axis=1).prod()
+    assert agreements_of(first, [first, second, second[:0]], themes) == pytest.approx(
+        [1, cosine, 0], abs=1e-4
+    )

@@ -5,6 +5,10 @@ Those families are learned as the main directions of the training histograms and
 What is left agrees only by chance, or because the same corners were seen.
 """
 
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from waysight.arrays import Doubles, Floats, Ints
@@ -15,6 +19,8 @@ _NEEDED_CHANCES, _RIVAL_CHANCES = 3.6, 1.5
 """In standard deviations of the agreement of two random bags."""
 _NEEDED_BESIDES = 0.04
 """Real photos agree a little however large the vocabulary is."""
+_LEAST_LEFT = 1e-3
+"""Of a bag's squared length. Less is rounding error."""
 
 
 def root_histogram(words: Ints, size: int) -> Floats:
@@ -22,16 +28,38 @@ def root_histogram(words: Ints, size: int) -> Floats:
     return np.sqrt(np.bincount(words, minlength=size) / max(len(words), 1)).astype(np.float32)
 
 
-def peculiarity(words: Ints, themes: Floats) -> Floats:
-    """What the themes leave of a bag. Its length is 1, or less if the bag is poor."""
-    roots = root_histogram(words, themes.shape[1])
-    rest: Floats = roots - themes @ roots @ themes
-    richness = min(np.count_nonzero(roots) / min(_ENOUGH_WORDS, len(roots) / 2), 1)
-    return rest * np.float32(richness / max(float(np.linalg.norm(rest)), 1e-6))
+class _Parts(NamedTuple):
+    words: Ints
+    roots: Floats
+    themed: Floats
+    """The roots' part along each theme."""
+    scale: float
+    """Gives what the themes leave a length of 1, or less if the bag is poor."""
+
+
+def _parts(bag: Ints, themes: Floats) -> _Parts:
+    words, counts = np.unique(bag, return_counts=True)
+    roots = np.sqrt(counts / max(len(bag), 1), dtype=np.float32)
+    themed = themes.take(words, axis=1) @ roots
+    richness = min(len(words) / min(_ENOUGH_WORDS, themes.shape[1] / 2), 1)
+    return _Parts(words, roots, themed, richness / math.sqrt(max(1 - float(themed @ themed), _LEAST_LEFT)))
+
+
+def agreements_of(bag: Ints, others: Sequence[Ints], themes: Floats) -> Doubles:
+    """The products of what the themes leave of each. Themes are orthonormal, so only filled words are read."""
+    ours, roots = _parts(bag, themes), root_histogram(bag, themes.shape[1])
+    return np.array(
+        [
+            float(roots[theirs.words] @ theirs.roots - ours.themed @ theirs.themed)
+            * ours.scale
+            * theirs.scale
+            for theirs in (_parts(other, themes) for other in others)
+        ]
+    )
 
 
 def weigh(agreements: Doubles, size: int) -> tuple[Doubles, Doubles]:
-    """The evidence and likeness of the leading places, from the products of their peculiarities with a query's.
+    """The evidence and likeness of the leading places, from their agreements with a query.
 
     A query that also agrees with another place beyond chance is of a common kind, such as print on white.
     That excess is taken off, which also keeps a larger catalogue from bringing more false matches.

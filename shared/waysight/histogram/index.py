@@ -10,7 +10,7 @@ from waysight.classic.ranking import Check, findings_in_order, highest_first, ra
 from waysight.classic.stock_orb import MAX_FEATURES
 from waysight.classic.word_code import WordCode
 from waysight.errors import WaysightError
-from waysight.histogram.evidence import peculiarity, weigh
+from waysight.histogram.evidence import agreements_of, weigh
 from waysight.query import Query
 from waysight.search import Candidates, Finding, Postings
 
@@ -52,6 +52,5 @@ class HistogramIndex:
         return np.empty((0, 4), np.float32)
 
     def _check(self, words: Ints, others: list[Ints]) -> list[Check]:
-        asked = peculiarity(words, self._themes)
-        agreements = np.array([asked @ peculiarity(bag, self._themes) for bag in others], float)
+        agreements = agreements_of(words, others, self._themes)
         return [Check(*pair) for pair in np.transpose(weigh(agreements, self._size)).tolist()]
