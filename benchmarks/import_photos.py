@@ -1,6 +1,6 @@
 """Importing 12-megapixel photos, against only decoding them with `cv2.imread`.
 
-    python benchmarks/import_photos.py [PHOTO_FOLDER] [--count N]
+    python -m benchmarks.import_photos [PHOTO_FOLDER] [--count N]
 
 Each test photo is a mosaic of the folder's photos (of generated shop fronts, with no folder) at their own
 resolution, with sensor noise, so that it has as much detail to decode as a phone's.

@@ -69,8 +69,9 @@ def again(payload, **changes):
 class Server:
     """`waysight-hub serve`. Its output goes through a pipe, which a limit on files' sizes does not touch."""
 
-    def __init__(self, data, *options, workers=1, wrapper=(), environment=None):
-        self.data, self.lines = data, []
+    def __init__(self, data, *options, workers=1, quiet=False, wrapper=(), environment=None):
+        self.data, self.lines, self._quiet = data, [], quiet
+        options += ("--workers", str(workers)) if workers else ()
         command = [
             *wrapper,
             sys.executable,
@@ -83,7 +84,7 @@ class Server:
             "127.0.0.1:0",
         ]
         self.process = subprocess.Popen(
-            [*command, "--workers", str(workers), *options],
+            [*command, *options],
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -96,7 +97,8 @@ class Server:
 
     def __exit__(self, *_):
         self.kill()
-        print(self.log[-3000:])
+        if not self._quiet:
+            print(self.log[-3000:])
 
     @property
     def log(self):

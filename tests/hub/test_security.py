@@ -9,6 +9,7 @@ import sys
 import tomllib
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from cryptography import x509
@@ -155,6 +156,18 @@ def test_a_kiosks_screen_only_reads(fleet):
         wait_until(lambda: screen.payloads("state"))
     assert heard(screen) == {"device/lobby/state", "hub/main/availability"}
     assert b"scribble" not in fleet.everything.payloads("state")
+
+
+def test_the_kiosk_screen_of_the_recipes_works(fleet, tmp_path):
+    recipe = (Path(__file__).parents[2] / "docs/recipes.md").read_text().split("```python")[1].split("```")[0]
+    topic = "waysight/device/hall/availability"
+    with BrokerClient(fleet.add("hall", "kiosk"), "hall", availability_topic=topic) as kiosk:
+        kiosk.wait_connected()
+        kiosk.publish("waysight/device/hall/state", '{"place": {"name": "The cafe"}}', retain=True)
+        screen = Process(tmp_path / "screen.log", [sys.executable, "-c", recipe, fleet.folder / "hall@screen.toml"])
+        fleet.callback(screen.start().kill)
+        wait_until(lambda: screen.log.read_text().endswith("The cafe\n"))
+    wait_until(lambda: screen.log.read_text().endswith("Show me something\n"))
 
 
 def test_an_operator_may_send_requests_and_a_viewer_may_not(fleet):

@@ -71,9 +71,12 @@ def test_what_was_confirmed_survives_a_kill_and_is_recorded_once(hub, server, vi
     payload = query("cafe", time_s=1_700_000_000, historical=True)
     with Device(server.broker) as van, server.http() as http:
         assert van.ask(payload) == van.ask(payload)
+        assert verdict(van.ask(query("books", rehearsal=True))) == "books"
+        assert verdict(van.ask(query("bakery"))) == "bakery"
         upload = http.post("/api/imports", files={"files": ("florist/1.jpg", views["florist"].read_bytes())})
         server.kill()
-    [sighting] = hub.json("sightings", "list")
+    live, sighting = hub.json("sightings", "list")
+    assert live["place"] == "bakery"
     assert (sighting["place"], sighting["time"]) == ("cafe", "2023-11-14T22:13:20.000Z")
     assert upload.json()[0]["outcome"] == "added"
     assert hub.recognized(views["florist"]) == ["florist"]
@@ -225,7 +228,8 @@ def test_on_a_full_disk_it_starts_keeps_recognising_and_recovers(hub, broker):
         server.ready()
         assert verdict(van.ask(query("cafe"))) == "cafe"
         assert verdict(van.ask(spooled := query("books", historical=True))) == "overloaded"
-        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        for pid in (server.process.pid, *server.workers()):
+            resource.prlimit(pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
         assert verdict(van.ask(spooled)) == "books"
         with server.http() as http:
             assert 'waysight_dropped_total{what="sighting"} 1.0' in http.get("/metrics").text

@@ -32,17 +32,15 @@ def is_running(pid):
 def test_workers_share_the_queries_outlive_one_another_and_end_with_the_hub(hub):
     payloads = [again(payload) for payload in [query("cafe")] * 60]
     with Server(hub.data, "--broker-port", "0", workers=2) as server, Device(server.ready().broker) as van:
-        frozen = server.workers()[0]
-        os.kill(frozen, signal.SIGSTOP)
+        frozen, thawed = server.workers()
+        for pid in (frozen, thawed):
+            os.kill(pid, signal.SIGSTOP)
         for payload in payloads:
             van.send(payload)
         with server.http() as http:
-            while len(van.messages) != len(payloads) - 1:  # until the frozen worker holds one
-                wait_until(lambda: len(van.messages) >= len(payloads) - 1)
-                if len(van.messages) == len(payloads):
-                    payloads += [again(payloads[0]) for _ in range(20)]
-                    for payload in payloads[-20:]:
-                        van.send(payload)
+            wait_until(lambda: f"waysight_queued {len(payloads) - 2}.0" in http.get("/metrics").text)
+            os.kill(thawed, signal.SIGCONT)
+            wait_until(lambda: len(van.messages) == len(payloads) - 1)
             os.kill(frozen, signal.SIGKILL)
             wait_until(lambda: len(van.messages) == len(payloads))
             assert {verdict(result) for result in van.objects("result")} == {"cafe"}
