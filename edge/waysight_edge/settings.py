@@ -115,6 +115,7 @@ class VisitsSection(Section, frozen=True):
 class DataSection(Section, frozen=True):
     daily_mb: Annotated[float, Meta(gt=0)] = 250
     spool_mb: Annotated[float, Meta(ge=0, le=10_000)] = 100
+    backlog_per_s: Annotated[float, Meta(ge=0.1, le=10_000)] = 50
 
 
 class PrivacySection(Section, frozen=True):

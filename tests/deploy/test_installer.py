@@ -1,12 +1,15 @@
 """The installer in clean Debian roots, booted with their own systemd."""
 
 import json
+import re
 
+import httpx
 import pytest
 
 from tests.support.container import Container
 from tests.support.debian import debian_root
 from tests.support.network import wait_until
+from tests.support.packs import street_pack
 from tests.support.site import Site
 from waysight_hub.demo import enrol_street
 from waysight_io.street import Street
@@ -16,6 +19,7 @@ pytestmark = [pytest.mark.system, pytest.mark.timeout(900)]
 VENV = "/opt/waysight/edge/bin"
 PYTEST = f"cd /src && NUMBA_CACHE_DIR=/var/tmp/kernels {VENV}/python -m pytest -q -p no:cacheprovider"
 SHOP = Street().shops[0].id
+PARKED = 'time_source = "system"\ncamera.source = "simulated"\nsimulation.speed_mps = 0\n'
 
 
 @pytest.fixture(scope="module")
@@ -28,10 +32,7 @@ def site(tmp_path_factory):
 
 
 def settings(site, device, more=""):
-    return (
-        f'id = "{device}"\nbroker.url = "{site.broker.url}"\ntime_source = "system"\n'
-        f'camera.source = "simulated"\nsimulation.speed_mps = 0\n{more}'
-    )
+    return f'id = "{device}"\nbroker.url = "{site.broker.url}"\n{PARKED}{more}'
 
 
 def installed(release, site, tmp_path_factory):
@@ -52,9 +53,40 @@ def check_recognises(container, site, device):
     wait_until(lambda: "enter" in container.run(f"journalctl -q EVENT=enter PLACE={SHOP}"))
 
 
+def check_field_kit(container, site, device):
+    def is_handed_back():
+        return unit(container, "ActiveState") == "active"
+
+    output = container.run("cd /root; waysight-edge record --seconds 2 --listen 127.0.0.1:0")
+    assert "Taking the camera over" in output
+    recording = re.search(r"Saved (\S+):", output)[1]
+    wait_until(is_handed_back, 120)
+    assert "0 missed" in container.run(f"waysight-edge report {recording} -o /root/report.html")
+
+    # Its terminal and its shell die, as when a phone drops its SSH connection.
+    container.run(
+        "setsid waysight-edge field --listen 127.0.0.1:0 >/root/field.log 2>&1 & echo $! >/root/shell"
+    )
+    log = container.root / "root/field.log"
+    address, code = wait_until(lambda: re.search(r"open (\S+) and type (\S+)", log.read_text()), 120).groups()
+    container.run("kill -s KILL -- -$(cat /root/shell)")
+    with httpx.Client(base_url=address, trust_env=False, timeout=60) as phone:
+        phone.post("/login", json={"code": code}).raise_for_status()
+        wait_until(lambda: phone.get("/status").json()["place"], 120)
+        assert "Recognise" in phone.get("/").text
+        assert unit(container, "ActiveState") == "inactive"
+        assert SHOP in container.run("cat /run/waysight-edge/state.json")
+        phone.post("/actions/finish", json={}).raise_for_status()
+    site.observer.messages.clear()
+    wait_until(is_handed_back, 120)
+    wait_until(lambda: SHOP in container.run("cat /run/waysight-edge/state.json", check=False), 120)
+    check_recognises(container, site, device)
+
+
 class TestBookworm:
     @pytest.fixture(scope="class")
-    def container(self, site, tmp_path_factory):
+    @classmethod
+    def container(cls, site, tmp_path_factory):
         yield from installed("bookworm", site, tmp_path_factory)
 
     def test_the_unit_becomes_ready_and_recognises(self, container, site):
@@ -81,6 +113,20 @@ class TestBookworm:
         container.run("/src/deploy/install-edge.sh; test -f /var/lib/waysight-edge/kept")
         check_recognises(container, site, "bookworm")
 
+    def test_the_field_kit_takes_the_camera_over_and_hands_it_back(self, container, site):
+        check_field_kit(container, site, "bookworm")
+
+    def test_it_recognises_from_a_pack_with_no_broker(self, container):
+        street_pack(container.root / "root/city.pack", Street())
+        container.run("install -m 644 /root/city.pack /var/lib/waysight-edge/")
+        alone = 'pack.file = "/var/lib/waysight-edge/city.pack"\npack.use = "always"\n'
+        boot_file = container.write("/boot/firmware/waysight-edge.toml", f'id = "alone"\n{PARKED}{alone}')
+        container.run("systemctl restart waysight-edge")
+        wait_until(lambda: SHOP in container.run("cat /run/waysight-edge/state.json", check=False), 120)
+        assert "city.pack holds 6 places" in container.run("waysight-edge doctor")
+        boot_file.unlink()
+        container.run("systemctl stop waysight-edge")
+
     def test_library_and_pipeline_pass_on_its_numpy_and_opencv(self, container):
         container.run(f"{VENV}/pip install -q pytest pytest-timeout hypothesis")
         versions = container.run(
@@ -99,11 +145,15 @@ class TestBookworm:
 
 class TestTrixie:
     @pytest.fixture(scope="class")
-    def container(self, site, tmp_path_factory):
+    @classmethod
+    def container(cls, site, tmp_path_factory):
         yield from installed("trixie", site, tmp_path_factory)
 
     def test_the_unit_becomes_ready_and_recognises(self, container, site):
         check_recognises(container, site, "trixie")
+
+    def test_the_field_kit_takes_the_camera_over_and_hands_it_back(self, container, site):
+        check_field_kit(container, site, "trixie")
 
     def test_the_unit_and_udev_rules_verify(self, container):
         container.run("systemd-analyze verify --recursive-errors=no waysight-edge.service")

@@ -121,7 +121,7 @@ def test_a_spool_from_a_newer_version_is_left_alone(tmp_path):
 
 
 def test_queries_answered_in_time_never_touch_the_card(tmp_path):
-    courier = Courier(Wire(), Spool(tmp_path, MEGABYTE))
+    courier = Courier(Wire(), Spool(tmp_path, MEGABYTE), 50)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for second in range(30):
         courier.submit(asked := question(second), second)
@@ -133,7 +133,7 @@ def test_queries_answered_in_time_never_touch_the_card(tmp_path):
 @pytest.mark.parametrize("busy", [False, True])
 def test_a_query_is_retried_as_history_until_it_is_answered(tmp_path, busy):
     wire, asked = Wire(), question()
-    courier = Courier(wire, spool := Spool(tmp_path, MEGABYTE))
+    courier = Courier(wire, spool := Spool(tmp_path, MEGABYTE), 50)
     courier.submit(asked, 0)
     if busy:
         courier.settle(Result.error(Reason.RATE_LIMITED, "", asked.query_id), 0)
@@ -149,7 +149,7 @@ def test_a_query_is_retried_as_history_until_it_is_answered(tmp_path, busy):
 
 def test_a_backlog_drains_gently_with_its_times_corrected(tmp_path):
     wire = Wire()
-    courier = Courier(wire, spool := Spool(tmp_path, MEGABYTE))
+    courier = Courier(wire, spool := Spool(tmp_path, MEGABYTE), 50)
     wire.hub_online = False
     for second in range(100):
         courier.submit(question(second, time_s=5.0, clock_trusted=False), second)

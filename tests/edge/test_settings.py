@@ -20,7 +20,8 @@ from waysight_edge.settings_file import (
 
 MINIMAL = 'id = "van-1"\n[broker]\nurl = "mqtt://hub"\nusername = "van-1"\npassword = "secret"\n'
 KEYS = list(all_keys())
-MANUAL = (Path(__file__).parents[2] / "docs" / "edge-settings.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "edge-settings.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -102,5 +103,6 @@ def test_any_text_is_settings_or_a_clear_error(text):
 
 def test_the_manual_has_every_key_and_its_examples_load():
     assert [key for key in KEYS if f"`{'.'.join(filter(None, key))}`" not in MANUAL] == []
-    for example in re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL):
+    guides = "".join((DOCS / name).read_text() for name in ("edge.md", "field.md"))
+    for example in re.findall(r"```toml\n(.*?)```", MANUAL + guides, re.DOTALL):
         parse_settings(example)

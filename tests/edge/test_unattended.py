@@ -140,6 +140,7 @@ def test_5000_queued_queries_outlive_a_kill_and_never_move_the_state(site):
         times_s[capture.query_id] = capture.time_s
         spool.add(Entry(capture.query_id, "an earlier boot", number, with_capture(payload, capture)))
     spool.close()
+    (site.data / "hub.toml").write_text("queries_per_second = 2000")
     edge = site.edge()
     assert site.observer.wait_for("/health", timeout_s=STARTING_S)["spooled"] >= 5000
     edge.kill()
@@ -147,9 +148,9 @@ def test_5000_queued_queries_outlive_a_kill_and_never_move_the_state(site):
     site.start_hub()
     site.wait_for_place(SHOP.id)
     assert len(site.observer.payloads("/result")) < 1000
-    wait_until(lambda: len(site.observer.payloads("/result")) > 400)
+    wait_until(lambda: len(site.observer.payloads("/result")) > 150)
     edge.kill()
-    edge.start()
+    site.edge(data={"backlog_per_s": 1000})
     site.observer.wait_for("/health", lambda health: health["spooled"] == 0, 400)
 
     recorded = [row for row in site.sightings() if row["query_id"] in times_s]

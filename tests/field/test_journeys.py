@@ -3,6 +3,7 @@
 import json
 import signal
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -15,6 +16,7 @@ from waysight_io.street import Street
 
 STREET = Street()
 KNOWN, NEW, OTHER_KNOWN = STREET.shops[:3]
+WALL = np.random.default_rng(0).integers(0, 256, (24, 32), np.uint8).repeat(20, 0).repeat(20, 1)
 NAME = """<img src=x onerror="throw 1"> Caffè & <b>咖啡</b>"""
 
 
@@ -108,17 +110,17 @@ def test_record_replay_and_report(site, page, camera, pack, tmp_path):
     log_in(page, kit)
     kit.popen.send_signal(signal.SIGHUP)
 
-    def tap(shop, shown, label):
-        camera.picture = STREET.reference_photo(shop)
-        expect(page.locator("#place")).to_have_text(shop.name if shown else "")
+    def tap(shop, label):
+        camera.picture = STREET.reference_photo(shop) if shop else WALL
+        expect(page.locator("#place")).to_have_text(shop.name if shop else "")
         press(page, label)
         expect(page.locator("#reply")).to_contain_text("Noted")
 
-    tap(KNOWN, True, "Right")
-    tap(NEW, False, "Nothing here")
-    tap(NEW, False, "Wrong")
+    tap(KNOWN, "Right")
+    tap(None, "Nothing here")
+    tap(None, "Wrong")
     page.wait_for_timeout(3500)  # or the next visit would count as the place just reported missing
-    tap(OTHER_KNOWN, True, "Wrong")
+    tap(OTHER_KNOWN, "Wrong")
     press(page, "Stop recording")
     assert kit.popen.wait(30) == 0
     assert "4 taps" in kit.log.read_text()

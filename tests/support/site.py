@@ -68,6 +68,7 @@ class Site(contextlib.ExitStack):
         self.broker = self.enter_context(Mosquitto())
         self.observer = self.enter_context(Observer(self.broker.settings))
         serve = ["serve", "--data", self.data, "--broker", self.broker.url, "--http", "127.0.0.1:0"]
+        serve += ["--workers", "1"]
         self.hub = self._process("hub", [sys.executable, "-m", "waysight_hub", *serve])
         return self
 

@@ -53,7 +53,7 @@ class Daemon:
         self._outbox = Outbox(settings.state_dir)
         broker = settings.broker
         self._link = HubLink(broker, settings.id, self._models, resident=True) if broker else Link()
-        self._courier = Courier(self._link, self._spool)
+        self._courier = Courier(self._link, self._spool, settings.data.backlog_per_s)
         self._views = ViewUploader(settings, self._link)
         self._enrolments = EnrolmentSender(self._outbox, self._link)
         self._pipeline = Pipeline(settings, self._models.current, self._clock)

@@ -55,7 +55,9 @@ class Reporter:
         modes = (health.paused, health.clock_trusted, health.answered_by, health.enrolments_waiting)
         gist = (health.problems, modes, health.dropped > 0)
         # A pack's sightings pass through the spool all the time, which is no news.
-        backlog_changed = health.spooled == 0 if self._spooled else health.spooled > MAX_IN_FLIGHT
+        backlog_changed = (
+            health.spooled == 0 < self._spooled or self._spooled <= MAX_IN_FLIGHT < health.spooled
+        )
         if gist == self._gist and not backlog_changed and now_s - self._health_s < _HEALTH_INTERVAL_S:
             return
         self._spooled = health.spooled

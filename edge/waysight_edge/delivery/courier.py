@@ -15,7 +15,6 @@ from waysight_edge.pipeline.core import LIVE_S, Question
 REFUSALS = {Reason.UNKNOWN_MODEL, Reason.UNSUPPORTED_VERSION, Reason.MALFORMED, Reason.INTERNAL_ERROR}
 """The hub could not use the query, and never will."""
 MAX_IN_FLIGHT = 8
-DRAIN_INTERVAL_S = 1 / 50
 FLUSH_INTERVAL_S = 5.0
 _BACK_OFF_S = 1.0
 _LONGEST_RETRY_S = 60.0
@@ -23,9 +22,9 @@ _SILENCE_S = 2 * LIVE_S
 
 
 class Courier:
-    def __init__(self, link: Link, spool: Spool) -> None:
+    def __init__(self, link: Link, spool: Spool, backlog_per_s: float) -> None:
         self.sent_count = 0
-        self._link, self._spool = link, spool
+        self._link, self._spool, self._drain_interval_s = link, spool, 1 / backlog_per_s
         self._live: dict[str, Entry] = {}
         self._draining: dict[str, tuple[Entry, float]] = {}
         """Each with the time at which to send it again."""
@@ -91,7 +90,7 @@ class Courier:
             entry = self._spool.take(busy=self._draining)
         if entry is None:
             return False
-        self._next_drain_s = now_s + DRAIN_INTERVAL_S
+        self._next_drain_s = now_s + self._drain_interval_s
         try:
             payload = self._as_history(entry)
         except PayloadError:

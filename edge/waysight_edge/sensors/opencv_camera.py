@@ -17,6 +17,8 @@ class OpenCvCamera:
     def __init__(self, settings: CameraSection) -> None:
         source, (width, height) = settings.source, settings.size
         self._longest_side = max(width, height)
+        # Its warnings would come with every retry, and quote a URL that may hold a password.
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         if source.startswith("/"):
             self._name, self._remedy = source, "check its plug, its power and `v4l2-ctl --list-devices`"
             self._capture = cv2.VideoCapture(source, cv2.CAP_V4L2)
@@ -24,9 +26,7 @@ class OpenCvCamera:
             self._capture.set(cv2.CAP_PROP_FRAME_HEIGHT, height)
             self._capture.set(cv2.CAP_PROP_FPS, settings.fps)
         else:
-            # The rest of the URL may hold a password, which OpenCV's own warnings would quote.
             self._name, self._remedy = str(urlsplit(source).hostname), "check camera.source and the network"
-            cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
             limit_ms = round(settings.timeout_s * 1000)
             limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 2 * limit_ms, cv2.CAP_PROP_READ_TIMEOUT_MSEC, limit_ms]
             self._capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, limits)

@@ -9,7 +9,7 @@ from waysight.geo import Fix
 from waysight_edge.pictures import outgoing_jpeg
 from waysight_edge.settings import Rectangle
 from waysight_edge.trials.recording import Answer, Crossing, Entry, Shot, Tap
-from waysight_edge.trials.scoring import Visit, judge
+from waysight_edge.trials.scoring import REACTION_S, Visit, judge
 
 MAX_THUMBNAILS = 600
 _THUMBNAIL_PX = 240
@@ -30,8 +30,11 @@ class Outing:
         self.thumbnails: dict[float, bytes] = {}
         """By the time of a visit's start or of a tap."""
         self._ignored = ignored
+        self._first_shot: Shot | None = None
         self._recent: deque[Shot] = deque(maxlen=_RECENT_SHOTS)
         self._open: Visit | None = None
+        self._best_shots: dict[str, tuple[int, Shot]] = {}
+        """Each place's strongest match since its last visit, with its inliers."""
         for entry in entries:
             self._take(entry)
         self._close(self.seconds, self.seconds)
@@ -53,15 +56,18 @@ class Outing:
                 self.outcomes[entry.outcome] += 1
                 if entry.latency_s is not None:
                     self.latencies_s.append(entry.latency_s)
+                self._note_match(entry)
             case Tap():
                 self.taps.append(entry)
                 if (entry.verdict == "wrong") == (entry.place is None) and entry.verdict != "nothing":
-                    self._keep_thumbnail(entry.time_s)  # it may turn out to be a miss
+                    self._keep_thumbnail(entry.time_s, self._shot_at(entry.time_s))  # it may prove a miss
             case Crossing():
                 self._close(entry.happened_s, entry.time_s)
                 if entry.kind == "enter":
                     self._open = Visit(entry.place, entry.happened_s, math.inf, math.inf)
-                    self._keep_thumbnail(entry.happened_s)
+                    # Stray matches of other places are forgotten, so that few frames are held.
+                    best = self._best_shots.get(entry.place.id)
+                    self._best_shots = {entry.place.id: best} if best else {}
 
     def _take_shot(self, shot: Shot) -> None:
         if self._recent and shot.motion and math.isfinite(shot.motion.speed_mps):
@@ -69,8 +75,7 @@ class Outing:
             self.distance_m += shot.motion.speed_mps * min(shot.time_s - self.seconds, _FRESH_FIX_S)
         self.frames, self.seconds = self.frames + 1, max(self.seconds, shot.time_s)
         self._recent.append(shot)
-        if self._open and self.frames == 1:
-            self._keep_thumbnail(self._open.since_s)  # the recording began during a visit
+        self._first_shot = self._first_shot or shot
         if shot.motion and (not self.track or shot.time_s - self.track[-1][0] >= _TRACK_STEP_S):
             self.track.append((shot.time_s, shot.motion.fix))
 
@@ -78,9 +83,23 @@ class Outing:
         if visit := self._open:
             visit.until_s, visit.shown_until_s = max(visit.since_s, until_s), shown_until_s
             self.visits.append(visit)
+            if best := self._best_shots.pop(visit.place.id, None):
+                self._keep_thumbnail(visit.since_s, best[1])
+            elif visit.since_s == 0:  # the recording began during the visit
+                self._keep_thumbnail(visit.since_s, self._first_shot)
             self._open = None
 
-    def _keep_thumbnail(self, time_s: float) -> None:
-        if self._recent and len(self.thumbnails) < MAX_THUMBNAILS:
-            shot = min(self._recent, key=lambda recent: abs(recent.time_s - time_s))
+    def _note_match(self, answer: Answer) -> None:
+        if answer.place_id and (shot := self._shot_at(answer.time_s)):
+            best = self._best_shots.get(answer.place_id)
+            is_visited = self._open is not None and self._open.place.id == answer.place_id
+            is_old = best is not None and not is_visited and answer.time_s - best[1].time_s > REACTION_S
+            if best is None or is_old or answer.inliers > best[0]:
+                self._best_shots[answer.place_id] = (answer.inliers, shot)
+
+    def _shot_at(self, time_s: float) -> Shot | None:
+        return min(self._recent, key=lambda shot: abs(shot.time_s - time_s), default=None)
+
+    def _keep_thumbnail(self, time_s: float, shot: Shot | None) -> None:
+        if shot and len(self.thumbnails) < MAX_THUMBNAILS:
             self.thumbnails[time_s] = outgoing_jpeg(shot.picture(), self._ignored, 60, _THUMBNAIL_PX)

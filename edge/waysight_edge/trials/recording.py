@@ -82,10 +82,13 @@ class Answer(Struct, frozen=True, tag="answer"):
     bytes: Annotated[int, Meta(ge=0)]
     outcome: str
     """`match`, or the result's reason."""
+    place_id: str | None = None
+    inliers: int = 0
 
     @classmethod
     def of(cls, result: Result, time_s: float, latency_s: float) -> "Answer":
-        return cls(time_s, latency_s, result.bytes, str(result.reason or result.status))
+        match = (result.place.id, result.ranking[0].inliers) if result.place and result.ranking else (None, 0)
+        return cls(time_s, latency_s, result.bytes, str(result.reason or result.status), *match)
 
 
 class Crossing(Struct, frozen=True, tag="crossing"):

@@ -126,7 +126,7 @@ def _size(count: float) -> str:
 
 
 def _distance(metres: float) -> str:
-    return f"{round(metres / 1000, 1):g} km" if metres >= 1000 else f"{metres:.0f} m"
+    return f"{round(metres / 1000, 1):g}\xa0km" if metres >= 1000 else f"{metres:.0f}\xa0m"
 
 
 def _base64(content: bytes) -> str:

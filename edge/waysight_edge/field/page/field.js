@@ -23,6 +23,8 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+const withCode = (text) => text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
+
 function show(selector, text, tone) {
   const target = $(selector);
   if (target.textContent !== (text ?? "")) target.textContent = text ?? "";
@@ -55,7 +57,7 @@ async function act(name, command = {}) {
   } catch {
     reply = { message: "The device did not answer. Try again.", tone: "bad" };
   }
-  if (name !== "finish") await refresh();
+  if (name !== "finish" && name !== "tap") await refresh();
   busy = false;
   showControls();
   show("#reply", reply.message, reply.tone);
@@ -95,8 +97,8 @@ function showGauges() {
   show("#tilt", ...(roll === null ? ["–", ""] : [`${Math.abs(Math.round(roll))}°`, Math.abs(roll) > LEVEL_DEG ? "doubt" : "good"]));
   show("#fix", ...describeFix(status));
   show("#answerer", ...(health?.answered_by ? [`from ${health.answered_by}`, "good"] : ["offline", "bad"]));
-  const darkness = status.obstacle && health?.problems.camera ? status.obstacle : health?.paused ? status.obstacle : "Waiting for the camera…";
-  show("#picture-note", preview ? preview.fault : darkness);
+  const isBlind = health?.paused || health?.problems.camera;
+  show("#picture-note", preview ? preview.fault : (isBlind && status.obstacle) || "Waiting for the camera…");
 }
 
 function showRanking() {
@@ -150,7 +152,7 @@ function showStatus() {
   showList("#recordings", status.recordings, ({ name, bytes }) =>
     element("li", {}, element("a", { href: `/recordings/${encodeURIComponent(name)}`, download: name }, name), element("small", {}, megabytes(bytes))));
   const problems = { ...status.health?.problems, ...(recording?.problem && { recording: recording.problem }) };
-  showList("#problems", Object.entries(problems), ([part, problem]) => element("li", {}, element("b", {}, `${part}: `), problem));
+  showList("#problems", Object.entries(problems), ([part, problem]) => element("li", {}, element("b", {}, `${part}: `), ...withCode(problem)));
 }
 
 let newestRequest = 0;
