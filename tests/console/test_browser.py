@@ -43,7 +43,7 @@ def test_a_spreadsheet_and_photos_are_imported_and_then_match_live(console, page
     page.get_by_role("link", name="Import").first.click()
     page.wait_for_load_state()
     page.get_by_label("Choose a folder").set_input_files(folder)
-    expect(page.locator("#totals .badge")).to_have_text(["Cannot import: 1", "Skip: 1", "Add: 2"])
+    expect(page.locator("#totals .badge")).to_have_text(["Error: 1", "Skip: 1", "Add: 2"])
     expect(page.locator(".outcomes li").first).to_contain_text(re.compile("row 3.*swapped"))
     assert "Caffè Nuovo" not in console.commands.places()
     page.get_by_role("button", name="Import").click()
@@ -56,7 +56,7 @@ def test_a_spreadsheet_and_photos_are_imported_and_then_match_live(console, page
     expect(page.locator("#map")).to_contain_text("courier")
     page.get_by_role("link", name=re.compile("Caffè Nuovo.*courier.*Match")).click()
     expect(page.get_by_role("main")).to_contain_text("no other place comes close")
-    expect(page.locator(".ranking .item").first).to_contain_text("11 m away")
+    expect(page.locator(".ranking .item").first).to_contain_text("11 m")
     expect(page.locator("#comparison")).to_contain_text(re.compile(r"\d\d+ matched points"))
 
 
@@ -69,7 +69,7 @@ def test_a_repeated_unknown_becomes_a_place_from_the_keyboard_and_is_then_recogn
         console.open(page, "/review")
         page.locator("#queue").get_by_text("9 unknown").click()
         expect(page.locator(".work h2").first).to_have_text(re.compile(r"44\.\d+, 11\.\d+"))
-        for _ in range(2):
+        for is_undone in (True, False):
             expect(page.locator("#comparison .beside image").first).to_have_attribute(
                 "href", re.compile("view$")
             )
@@ -77,7 +77,7 @@ def test_a_repeated_unknown_becomes_a_place_from_the_keyboard_and_is_then_recogn
             page.keyboard.type("Wild Iris\n")
             expect(page.locator("#toast")).to_contain_text("It now matches 9 of 9")
             assert "wild-iris" in console.commands.places()
-            if _ == 0:
+            if is_undone:
                 press_on_fresh_page(page, "u")
                 expect(page.locator("#toast")).to_contain_text("Undone")
                 assert "wild-iris" not in console.commands.places()
@@ -96,7 +96,11 @@ def test_a_match_is_reassigned_with_a_dropped_photo(console, page):
         page.keyboard.type("THE BAK")
         expect(page.get_by_role("dialog").get_by_role("radio")).to_have_count(1)
         dropped = page.evaluate_handle(
-            "bytes => { const t = new DataTransfer(); t.items.add(new File([new Uint8Array(bytes)], 'a.jpg')); return t }",
+            """bytes => {
+                const transfer = new DataTransfer();
+                transfer.items.add(new File([new Uint8Array(bytes)], "a.jpg"));
+                return transfer;
+            }""",
             list(jpeg(front("books"))),
         )
         page.get_by_role("dialog").dispatch_event("drop", {"dataTransfer": dropped})

@@ -66,8 +66,8 @@ def places_by_name(db: Connection, wanted: PlaceFilter, start: int, limit: int) 
 def extent_of(db: Connection, wanted: PlaceFilter) -> list[list[float]]:
     """Two corners, or none when no such place has a position."""
     edges = [extreme(axis) for extreme in (func.min, func.max) for axis in (places.c.lat, places.c.lon)]
-    south, west, north, east = db.execute(select(*edges).where(*wanted.conditions())).one()
-    return [] if south is None else [[south, west], [north, east]]
+    corners = list(db.execute(select(*edges).where(*wanted.conditions())).one())
+    return [] if corners[0] is None else [corners[:2], corners[2:]]
 
 
 def pins_in(db: Connection, wanted: PlaceFilter, view: Viewport) -> dict[str, list[dict[str, Any]]]:

@@ -11,7 +11,8 @@ from waysight_hub.console.rendering import render, render_page
 from waysight_hub.review.enrolments import waiting_enrolments
 from waysight_hub.review.journal import get_decision, latest_decisions
 from waysight_hub.review.results import StoredResult, snapshot_near, stored_result
-from waysight_hub.review.spots import REPEATED, busiest_spots, cells_of, samples_of
+from waysight_hub.review.spots import REPEATED, busiest_spots, cells_of, landmark_near, samples_of
+from waysight_io.numbers import position_of
 
 router = APIRouter()
 
@@ -47,7 +48,10 @@ def review_page(hub: TheHub, enrolment: str = "", spot: str = "", result: Option
     if not chosen_enrolment and not chosen_spot:
         chosen_enrolment, chosen_spot = next(iter(enrolments), None), next(iter(spots), None)
     evidence: dict[str, Any] = {}
-    if chosen_spot and not chosen_enrolment:
+    if chosen_enrolment and (position := position_of(chosen_enrolment.lat, chosen_enrolment.lon)):
+        with catalogue.read() as db:
+            evidence = {"landmark": landmark_near(db, position)}
+    elif chosen_spot and not chosen_enrolment:
         with catalogue.read() as db:
             samples = samples_of(db, chosen_spot.key, _SAMPLES) or [chosen_spot.latest]
             if result and result not in (sample.id for sample in samples):

@@ -100,14 +100,14 @@ def _spot(db: Connection, group: list[_Tally], latest: StoredResult) -> Spot:
         key=",".join(tally.cell for tally in group),
         lat=centre.lat if centre else None,
         lon=centre.lon if centre else None,
-        landmark=_landmark(db, centre) if centre else None,
+        landmark=landmark_near(db, centre) if centre else None,
         unknown=sum(tally.unknown for tally in group),
         ambiguous=sum(tally.ambiguous for tally in group),
         latest=latest,
     )
 
 
-def _landmark(db: Connection, spot: Position) -> str | None:
+def landmark_near(db: Connection, spot: Position) -> str | None:
     low, high = spot.moved(-_LANDMARK_M, -_LANDMARK_M), spot.moved(_LANDMARK_M, _LANDMARK_M)
     north, east = spot.lat - places.c.lat, (spot.lon - places.c.lon) * math.cos(math.radians(spot.lat))
     nearest = (

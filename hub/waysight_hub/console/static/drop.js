@@ -4,14 +4,14 @@ async function filesUnder(entry) {
   if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise((done, fail) => entry.file(done, fail))]];
   const [reader, files] = [entry.createReader(), []];
   for (let batch; (batch = await new Promise((done, fail) => reader.readEntries(done, fail))).length; ) {
-    for (const child of batch) files.push(...(await filesUnder(child)));
+    files.push(...(await Promise.all(batch.map(filesUnder))).flat());
   }
   return files;
 }
 
 export const named = (files) => [...files].map((file) => [file.webkitRelativePath || file.name, file]);
 
-/** Anywhere on the page, since a drop that just misses would have the browser open the file instead. */
+/** Anywhere on the page, or the browser would open a file that just missed. `receive` is given a promise. */
 export function onDrop(findZone, receive) {
   const light = (isOver) => findZone()?.classList.toggle("over", isOver);
   document.addEventListener("dragover", (event) => {
@@ -20,11 +20,12 @@ export function onDrop(findZone, receive) {
     light(true);
   });
   document.addEventListener("dragleave", () => light(false));
-  document.addEventListener("drop", async (event) => {
+  document.addEventListener("drop", (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     light(false);
     const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-    receive(entries.length ? (await Promise.all(entries.map(filesUnder))).flat() : named(event.dataTransfer.files));
+    const found = entries.length ? entries.map(filesUnder) : [named(event.dataTransfer.files)];
+    receive(Promise.all(found).then((groups) => groups.flat()));
   });
 }

@@ -9,7 +9,8 @@ async function request(method, url, body) {
     body = JSON.stringify(body);
   }
   const response = await fetch(url, { method, headers, body }).catch(() => {
-    throw new Refusal("The hub does not answer.");
+    const orElse = body instanceof FormData ? ", or a file has changed since it was chosen" : "";
+    throw new Refusal(`The hub does not answer${orElse}.`);
   });
   if (response.status === 401) {
     location.assign(`/login?${new URLSearchParams({ next: location.pathname + location.search })}`);

@@ -3,30 +3,38 @@
 import { all, element, one } from "./dom.js";
 import { named, onDrop } from "./drop.js";
 import { Refusal, call, sentence } from "./hub.js";
-import { attempt, onSubmit } from "./shell.js";
+import { attempt, onSubmit, toast } from "./shell.js";
 
 const MAX_FILES = 1000;
 const MAX_BYTES = 2e9;
 const SHOWN = 300;
 const WORST_FIRST = ["failed", "skipped", "added", "updated", "unchanged"];
-const PLANNED = { failed: "Cannot import", skipped: "Skip", added: "Add", updated: "Update", unchanged: "Unchanged" };
+const PLANNED = { failed: "Error", skipped: "Skip", added: "Add", updated: "Update", unchanged: "Unchanged" };
 
 const [form, report] = [one("#import"), one("#report")];
 const files = new Map();
 
-/** A lone folder that holds other folders or a list is the import itself, not a place. */
-function withoutWrapper(added) {
-  const tops = new Set(added.map(([path]) => path.split("/")[0]));
-  const wraps = added.some(([path]) => /\/.*\/|\/.*\.(csv|tsv|geojson)$/i.test(path));
-  const isListed = [...files.keys()].some((path) => /\.(csv|tsv)$/i.test(path));
-  if (tops.size > 1 || !wraps || isListed) return added;
+const isList = (path) => /\.(csv|tsv|geojson)$/i.test(path);
+
+/** A lone folder of folders, or with a list in it, is not a place. Its name goes, unless a list's paths use it. */
+async function withoutWrapper(added) {
+  const inner = added.map(([path]) => path).filter((path) => path.includes("/"));
+  const [top, ...others] = new Set(inner.map((path) => path.split("/")[0]));
+  if (others.length || !inner.some((path) => isList(path) || path.split("/").length > 2)) return added;
+  for (const [path, list] of inner.some(isList) ? [] : [...files, ...added]) {
+    if (isList(path) && (await list.text()).replaceAll("\\", "/").includes(`${top}/`)) return added;
+  }
   return added.map(([path, file]) => [path.slice(path.indexOf("/") + 1), file]);
 }
 
-function add(added) {
-  if (!added.length) return;
-  attempt(form, () => {
-    for (const [path, file] of withoutWrapper(added)) files.set(path, file);
+function add(reading) {
+  if (form.ariaBusy) return toast("Wait for these files before adding more.");
+  attempt(form, async () => {
+    one("#progress").textContent = "Reading…";
+    const added = await reading;
+    one("#progress").textContent = "";
+    if (!added.length) throw new Refusal("That holds no files.");
+    for (const [path, file] of await withoutWrapper(added)) files.set(path, file);
     one("#zone").hidden = ![...files.keys()].some((path) => /\.(gpx|nmea)$/i.test(path));
     return upload(true);
   });
@@ -58,7 +66,7 @@ function showReport(outcomes, isDryRun) {
   const badge = (outcome, text) => element("span", { className: `badge ${outcome}` }, text);
   const count = (wanted) => outcomes.filter(({ outcome }) => outcome === wanted).length;
   const rank = ({ outcome, message }) => 2 * WORST_FIRST.indexOf(outcome) + !message;
-  const lines = outcomes.sort((one, other) => rank(one) - rank(other)).slice(0, SHOWN).map(
+  const lines = outcomes.sort((first, second) => rank(first) - rank(second)).slice(0, SHOWN).map(
     ({ source, outcome, place, message }) => element(
       "li",
       {},

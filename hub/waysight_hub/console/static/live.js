@@ -3,7 +3,7 @@ import { call, fragment } from "./hub.js";
 import { createMap, extentOf, fit, showPlaces } from "./map.js";
 import { poll } from "./shell.js";
 
-const MOST_NAMED_DEVICES = 30;
+const MOST_NAMED_DEVICES = 20;
 const FRESH_MS = 20_000;
 
 const [feed, pause, map] = [one("#feed"), one("#pause"), createMap()];
@@ -16,11 +16,16 @@ showPlaces(map);
 
 function moveDevice(id, position) {
   if (!devices.has(id)) {
-    const marker = L.marker(position, { icon: L.divIcon({ className: "vehicle", iconSize: [18, 18] }), title: id, zIndexOffset: 500 });
-    const permanent = devices.size < MOST_NAMED_DEVICES;
-    marker.bindTooltip(element("span", {}, id), { permanent, direction: "bottom", offset: [0, 6], className: "label of-vehicle" });
-    marker.on("click keypress", () => location.assign(`/?${new URLSearchParams({ device: id })}`));
+    const icon = L.divIcon({ className: "vehicle", iconSize: [18, 18] });
+    const marker = L.marker(position, { icon, title: id, zIndexOffset: 500, keyboard: false });
+    const label = { permanent: true, direction: "bottom", offset: [0, 6], className: "label of-vehicle" };
+    if (devices.size < MOST_NAMED_DEVICES || id === followed) marker.bindTooltip(element("span", {}, id), label);
+    marker.on("click", () => location.assign(`/?${new URLSearchParams({ device: id })}`));
     devices.set(id, { marker: marker.addTo(map), askedMs: 0 });
+    if (devices.size === MOST_NAMED_DEVICES + 1) {
+      one("#map").classList.add("crowded");
+      for (const [other, each] of devices) if (other !== followed) each.marker.unbindTooltip();
+    }
   }
   const device = devices.get(id);
   device.marker.setLatLng(position);
@@ -66,9 +71,8 @@ poll(5000, refreshDevices);
 if (pause) {
   pause.addEventListener("click", () => (pause.textContent = (isPaused = !isPaused) ? "Resume" : "Pause"));
   poll(1000, async () => {
-    if (isPaused) return;
     const fresh = await fragment(`/live/feed${location.search}`);
     showOnMap(all("[data-seen]", fresh));
     if (!isPointedAt || one(".empty", feed)) reconcile(feed, fresh);
-  });
+  }, () => isPaused);
 }

@@ -18,7 +18,7 @@ export function createMap() {
   }
   L.control.zoom({ position: "bottomright" }).addTo(map);
   L.control.scale({ imperial: false }).addTo(map);
-  map.setView([20, 0], 1.5);
+  map.setView([20, 0], 2);
   fit(map, extentOf(one("#map")));
   return map;
 }

@@ -66,7 +66,8 @@ for (const current of all("#queue [aria-current], #samples [aria-current]")) {
   current.scrollIntoView({ block: "nearest", inline: "center" });
 }
 
-onDrop(() => one("dialog[open] .drop"), (files) => {
+onDrop(() => one("dialog[open] .drop"), async (reading) => {
+  const files = await reading;
   if (!one("dialog[open]")) one("[data-open=new-place]")?.click();
   const [input, chosen] = [one("dialog[open] [type=file]"), new DataTransfer()];
   if (!input || !files.length) return;

@@ -20,10 +20,11 @@ export function leave(message, url) {
   return new Promise(() => {}); // The form stays busy until the page goes.
 }
 
-export function poll(intervalMs, refresh) {
+export function poll(intervalMs, refresh, isPaused = () => false) {
   async function turn() {
     try {
-      if (!document.hidden) await refresh();
+      if (document.hidden || isPaused()) return;
+      await refresh();
       one("#offline").hidden = true;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -51,13 +52,14 @@ export async function attempt(form, act) {
   }
 }
 
-export function onSubmit(selector, act) {
+/** A page's own handlers capture, so that they come before the one for every `data-api` form. */
+export function onSubmit(selector, act, capture = true) {
   document.addEventListener("submit", (event) => {
     const form = event.target;
     if (event.defaultPrevented || !form.matches(selector)) return;
     event.preventDefault();
     attempt(form, () => act(form));
-  }, { capture: selector !== "[data-api]" });
+  }, { capture });
 }
 
 /** `route` is a method and a path. */
@@ -67,7 +69,7 @@ export const send = (form, route = form.dataset.api) => call(...route.split(" ")
 export function onSearch(form, load) {
   function search() {
     const given = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-    history.replaceState(null, "", `${location.pathname}${given.size ? "?" : ""}${given}`);
+    history.replaceState(null, "", `${location.pathname}?${given}`.replace(/\?$/, ""));
     load();
   }
   form.addEventListener("input", afterTyping(search));
@@ -78,7 +80,7 @@ onSubmit("[data-api]", async (form) => {
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
   const response = await send(form);
   await leave([form.dataset.done, response?.warning].filter(Boolean).join(" "), form.dataset.then);
-});
+}, false);
 
 document.addEventListener("click", ({ target }) => {
   const opener = target.closest("[data-open]");
@@ -98,9 +100,9 @@ addEventListener("unhandledrejection", (event) => {
 });
 
 // A result may name a photo that has since been removed.
-document.addEventListener("error", ({ target }) => {
-  if (target.matches?.("img.thumb")) target.replaceWith(element("span", { className: "thumb" }));
-}, { capture: true });
+const blank = (picture) => picture.replaceWith(element("span", { className: "thumb" }));
+document.addEventListener("error", ({ target }) => target.matches?.("img.thumb") && blank(target), { capture: true });
+all("img.thumb").filter((picture) => picture.complete && !picture.naturalWidth).forEach(blank);
 
 // The browser may bring back a page as it was left: out of date, and with its form still busy.
 addEventListener("pageshow", ({ persisted }) => persisted && all("[aria-busy]").length && location.reload());
