@@ -125,7 +125,7 @@ class Finder:
         atlas = self._shards.atlas(region_of(fix), deadline_s)
         places, log_priors = atlas.weigh(query.capture)
         barred = np.isin(atlas.reference_ids, list(without)) if without else np.zeros(len(places), bool)
-        place, was_marked = None, False
+        was_marked = False
         while True:
             places[barred] = -1
             candidates = self._candidates(atlas, places, log_priors, deadline_s)
@@ -133,11 +133,12 @@ class Finder:
             status, reason = decide(findings)
             if status == Status.UNKNOWN:
                 break
-            if not (place := self._source.place(atlas.place_ids[findings[0].slot])):
-                raise StaleError
-            if not self._repeats_mistake(query, place, findings[0]):
+            # Any convincing place may be what makes an answer ambiguous.
+            suspects = findings[:1] if status == Status.MATCH else [f for f in findings if f.likeness >= 1]
+            mistaken = [f.slot for f in suspects if self._repeats_mistake(query, self._place(atlas, f), f)]
+            if not mistaken:
                 break
-            barred, was_marked = barred | (places == places[findings[0].slot]), True
+            barred, was_marked = barred | np.isin(places, places[mistaken]), True
 
         if status == Status.UNKNOWN:
             if query.frame_fault:
@@ -151,18 +152,23 @@ class Finder:
             if fix and not candidates.total:
                 places, log_priors = np.where(barred, -1, atlas.places), atlas.nearest_first(fix)
             findings += _likeliest(places, log_priors, findings, ranked - len(findings))
-        matched = MatchedPlace(place.id, place.name or place.id, place.data) if place else None
+        place = self._place(atlas, findings[0]) if status == Status.MATCH else None
         return Result(
             query_id=query.capture.query_id,
             status=status,
             reason=reason,
             bytes=size,
-            place=matched if status == Status.MATCH else None,
+            place=MatchedPlace(place.id, place.name or place.id, place.data) if place else None,
             ranking=tuple(_rank(atlas, found, fix) for found in findings[:ranked]),
             searched="nearby" if fix else "everywhere",
             historical=query.capture.historical,
             message=_FRAME_MESSAGES.get(reason) if reason else None,
         )
+
+    def _place(self, atlas: Atlas, finding: Finding) -> Place:
+        if place := self._source.place(atlas.place_ids[finding.slot]):
+            return place
+        raise StaleError
 
     def _repeats_mistake(self, query: Query, place: Place, finding: Finding) -> bool:
         return any(

@@ -23,5 +23,7 @@ if __name__ == "__main__":
     from waysight.vocabulary import _descend
 
     encoded = payloads(np.load(sys.argv[1]).values())
-    listings = {name: "".join(k.inspect_asm().values()) for name, k in [("fast", find_corners), ("hamming", _descend)]}
+    listings = {
+        name: "".join(k.inspect_asm().values()) for name, k in [("fast", find_corners), ("hamming", _descend)]
+    }
     print(json.dumps({"machine": platform.machine(), "payloads": encoded, **listings}))

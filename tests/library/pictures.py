@@ -26,6 +26,15 @@ def sign(seed, size=(640, 480)):
     return cv2.resize(cv2.blur(picture, (2, 2)), size, interpolation=cv2.INTER_LINEAR_EXACT)
 
 
+def board(*lines):
+    """Words in one typeface inside one frame, as on a row of notices."""
+    picture = np.full((480, 640), 230, np.uint8)
+    cv2.rectangle(picture, (30, 60), (610, 420), 20, 6)
+    for row, line in enumerate(lines):
+        cv2.putText(picture, line, (60, 170 + row * 105), cv2.FONT_HERSHEY_SIMPLEX, 2.6, 20, 5, cv2.LINE_AA)
+    return picture
+
+
 def seen(picture, angle_deg=0.0, scale=0.85, seed=0):
     """Another look at it: turned anticlockwise, farther off, dimmer and noisy."""
     height, width = picture.shape

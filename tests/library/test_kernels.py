@@ -31,13 +31,17 @@ def random_descriptors(random, count):
 
 
 def level_of(pyramid, level):
-    return pyramid.pixels[pyramid.starts[level] : pyramid.starts[level + 1]].reshape(pyramid.heights[level], -1)
+    return pyramid.pixels[pyramid.starts[level] : pyramid.starts[level + 1]].reshape(
+        pyramid.heights[level], -1
+    )
 
 
 @pytest.mark.parametrize("size", [(640, 480), (333, 211), (41, 67)])
 def test_fast_finds_opencvs_corners_with_opencvs_scores(size):
     picture, threshold, margin = seen(sign(1, size)), 10, 4
-    ours = {(x, y): score for x, y, _, score in find_corners(build_pyramid(picture, 1), 0, 1, threshold, margin)}
+    ours = {
+        (x, y): score for x, y, _, score in find_corners(build_pyramid(picture, 1), 0, 1, threshold, margin)
+    }
     inside = cv2.FastFeatureDetector.create(threshold).detect(picture)
     theirs = {
         (int(x), int(y)): point.response
@@ -102,8 +106,12 @@ def test_filters_and_binary_tests_are_matrix_products():
     boxes = scene.boxes(scene.corners, np.zeros(300, np.int32))
     responses = filter_responses(boxes, 300, tests.filters, tests.offsets)
     exact = boxes.transpose(0, 2, 1).reshape(-1, BOXES)[:300].astype(float) @ tests.filters - tests.offsets
-    assert np.abs(responses - RESPONSE_NORM * exact / np.linalg.norm(exact, axis=1, keepdims=True)).max() < 1.5
-    assert np.array_equal(bits_of(run_tests(responses, tests.weights)), responses.astype(int) @ tests.weights > 0)
+    assert (
+        np.abs(responses - RESPONSE_NORM * exact / np.linalg.norm(exact, axis=1, keepdims=True)).max() < 1.5
+    )
+    assert np.array_equal(
+        bits_of(run_tests(responses, tests.weights)), responses.astype(int) @ tests.weights > 0
+    )
 
 
 @given(st.integers(0, 2**32), st.integers(1, 200), st.integers(0, 20))

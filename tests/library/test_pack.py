@@ -33,8 +33,14 @@ def test_a_pack_recognises_by_itself(tmp_path, content, payload):
         assert pack.recognize(payload).place.data == {"open": [9, 17]}
 
 
-@given(st.integers(0, 300) | st.integers(-300, -1) | st.integers(0, 10**6), st.binary(max_size=4), st.integers(0, 4))
-def test_a_damaged_pack_is_refused_in_words_or_still_right(tmp_path_factory, content, payload, at, patch, cut):
+@given(
+    st.integers(0, 300) | st.integers(-300, -1) | st.integers(0, 10**6),
+    st.binary(max_size=4),
+    st.integers(0, 4),
+)
+def test_a_damaged_pack_is_refused_in_words_or_still_right(
+    tmp_path_factory, content, payload, at, patch, cut
+):
     at, path = at % len(content), tmp_path_factory.getbasetemp() / "damaged.pack"
     path.write_bytes(content[:at] + patch + content[at + cut :])
     with suppress(WaysightError), Pack(path) as pack:

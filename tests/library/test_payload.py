@@ -54,7 +54,9 @@ def test_the_features_come_back_sorted_by_word(seed, count, words):
 @given(st.integers(128, MAX_PAYLOAD_BYTES), st.sampled_from(Steering), captures)
 def test_a_payload_never_exceeds_its_budget(budget, steering, capture):
     noise = np.random.default_rng(budget).integers(256, size=(240, 320), dtype=np.uint8)
-    assert 0.85 * budget < len(waysight.encode(noise, capture, budget_bytes=budget, steering=steering)) <= budget
+    assert (
+        0.85 * budget < len(waysight.encode(noise, capture, budget_bytes=budget, steering=steering)) <= budget
+    )
 
 
 @given(st.integers(1, 2000), st.integers(1, 2000))
@@ -70,7 +72,9 @@ def test_a_view_of_an_array_is_encoded_like_a_copy():
     assert waysight.encode(frame, capture) == waysight.encode(frame.copy("C"), capture)
 
 
-@pytest.mark.parametrize("frame", [np.zeros((4, 4, 3), np.uint8), np.zeros((4, 4)), np.zeros((0, 4), np.uint8), b""])
+@pytest.mark.parametrize(
+    "frame", [np.zeros((4, 4, 3), np.uint8), np.zeros((4, 4)), np.zeros((0, 4), np.uint8), b""]
+)
 def test_what_is_no_grey_frame_is_refused_in_words(frame):
     with pytest.raises(WaysightError, match="grey uint8"):
         waysight.encode(frame)
@@ -101,7 +105,9 @@ def test_each_kind_of_bad_payload_gets_its_reason(recognizer, payload):
 def test_a_body_damaged_under_a_good_checksum_names_no_other_place(recognizer, payload, at, patch, cut):
     query = unpack(payload)
     at %= len(query.body)
-    result = recognizer.recognize(pack(structs.replace(query, body=query.body[:at] + patch + query.body[at + cut :])))
+    result = recognizer.recognize(
+        pack(structs.replace(query, body=query.body[:at] + patch + query.body[at + cut :]))
+    )
     assert result.reason in (None, Reason.MALFORMED, Reason.WEAK_EVIDENCE)
 
 

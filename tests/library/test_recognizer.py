@@ -1,9 +1,11 @@
+import itertools
+
 import cv2
 import numpy as np
 import pytest
 
 import waysight
-from tests.library.pictures import HERE, ask, enrol, fix_at, seen, sign, verdict
+from tests.library.pictures import HERE, ask, board, enrol, fix_at, seen, sign, verdict
 from waysight import Capture, Place, Reason, Recognizer, Status, Viewpoint
 from waysight_io.photos import read_photo
 
@@ -24,7 +26,9 @@ def test_a_place_is_named_with_its_data_and_a_full_ranking(street):
     first = result.ranking[0]
     assert (first.id, first.name, first.reference, first.distance_m) == ("shop-2", "Shop 2", 2, 30)
     assert len({ranked.id for ranked in result.ranking}) == 5
-    assert [ranked.score for ranked in result.ranking] == sorted((r.score for r in result.ranking), reverse=True)
+    assert [ranked.score for ranked in result.ranking] == sorted(
+        (r.score for r in result.ranking), reverse=True
+    )
 
 
 def test_it_needs_no_fix_and_no_position(street):
@@ -42,20 +46,30 @@ def test_position_alone_never_makes_a_match(street):
 def test_an_empty_or_distant_catalogue_says_so(street):
     assert verdict(ask(Recognizer(), sign(1), HERE)) == Reason.EMPTY_CATALOGUE
     far = ask(street, seen(sign(1)), HERE.moved(0, 5000))
-    assert (far.reason, far.ranking[0].id, far.ranking[0].distance_m) == (Reason.NOTHING_NEARBY, "shop-5", 4600)
+    assert (far.reason, far.ranking[0].id, far.ranking[0].distance_m) == (
+        Reason.NOTHING_NEARBY,
+        "shop-5",
+        4600,
+    )
 
 
 @pytest.mark.parametrize("others_far_off", [0, 3])
 def test_a_lone_candidate_is_matched_and_nothing_else_is(others_far_off):
     recognizer = Recognizer()
     for number in range(others_far_off + 1):
-        enrol(recognizer, number, Place(f"shop-{number}", position=HERE.moved(5000 * number, 0)), sign(number))
+        enrol(
+            recognizer, number, Place(f"shop-{number}", position=HERE.moved(5000 * number, 0)), sign(number)
+        )
     assert verdict(ask(recognizer, seen(sign(0)), HERE)) == "shop-0"
-    assert {verdict(ask(recognizer, seen(sign(seed)), HERE)) for seed in range(1, 40)} == {Reason.WEAK_EVIDENCE}
+    assert {verdict(ask(recognizer, seen(sign(seed)), HERE)) for seed in range(1, 40)} == {
+        Reason.WEAK_EVIDENCE
+    }
 
 
 def test_one_real_photo_is_not_seen_in_strangers(shared_data):
-    photos = [read_photo(path).grey for path in sorted((shared_data / "sets" / "buildings").rglob("*.jpg"))[::14]]
+    photos = [
+        read_photo(path).grey for path in sorted((shared_data / "sets" / "buildings").rglob("*.jpg"))[::14]
+    ]
     strangers = [
         waysight.encode(read_photo(path).grey) for path in sorted((shared_data / "training").iterdir())[::15]
     ]
@@ -132,6 +146,23 @@ def test_a_background_that_all_photos_share_names_no_place():
         enrol(recognizer, number, f"card-{number}", on_the_desk(number))
     assert verdict(ask(recognizer, seen(on_the_desk(3)))) == "card-3"
     assert not any(ask(recognizer, seen(on_the_desk(seed))).place for seed in range(30, 40))
+
+
+def test_other_words_in_the_same_typeface_and_frame_are_another_sign():
+    words = ["BAKERY", "BOOKS", "CINEMA", "FLOWERS", "GARAGE", "HOTEL", "KIOSK", "MARKET", "PIZZA", "TAILOR"]
+    recognizer = Recognizer()
+    enrol(recognizer, 1, "museum", board("CENTRAL", "MUSEUM"))
+    assert verdict(ask(recognizer, seen(board("CENTRAL", "MUSEUM"), 3))) == "museum"
+    assert not any(ask(recognizer, seen(board(*pair), 3)).place for pair in itertools.pairwise(words))
+
+
+def test_marking_the_runner_up_as_wrong_settles_an_ambiguous_view():
+    recognizer, payload = Recognizer(), waysight.encode(seen(sign(1)))
+    enrol(recognizer, 1, "shop", sign(1))
+    enrol(recognizer, 2, "advert", seen(sign(1), 4, 0.7, seed=5))
+    runner_up = recognizer.recognize(payload).ranking[1].id
+    recognizer.add_mistake(1, runner_up, payload)
+    assert {verdict(recognizer.recognize(payload)), runner_up} == {"shop", "advert"}
 
 
 def test_a_marked_mistake_does_not_recur_and_the_place_itself_is_still_matched(street):

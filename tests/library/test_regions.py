@@ -24,7 +24,9 @@ def travel(start, bearing, distance_m):
     lat, lon, arc = math.radians(start.lat), math.radians(start.lon), distance_m / EARTH_RADIUS_M
     up = np.array([math.cos(lat) * math.cos(lon), math.cos(lat) * math.sin(lon), math.sin(lat)])
     east = np.array([-math.sin(lon), math.cos(lon), 0])
-    x, y, z = up * math.cos(arc) + (np.cross(up, east) * math.cos(bearing) + east * math.sin(bearing)) * math.sin(arc)
+    x, y, z = up * math.cos(arc) + (
+        np.cross(up, east) * math.cos(bearing) + east * math.sin(bearing)
+    ) * math.sin(arc)
     return Position(math.degrees(math.atan2(z, math.hypot(x, y))), math.degrees(math.atan2(y, x)))
 
 
@@ -37,7 +39,9 @@ def travel(start, bearing, distance_m):
 )
 def test_no_place_within_reach_is_outside_the_region(fix, range_m, bearing, fraction):
     farthest_m = reach_m(Place("", range_m=range_m), Viewpoint()) + margin_m(fix)
-    key = key_of(7, Place("", position=travel(fix, bearing, fraction * farthest_m), range_m=range_m), Viewpoint())
+    key = key_of(
+        7, Place("", position=travel(fix, bearing, fraction * farthest_m), range_m=range_m), Viewpoint()
+    )
     region = region_of(fix)
     assert key in ALL_KEYS and any(key in keys for keys in region)
     assert all(earlier.stop <= later.start for earlier, later in zip(region, region[1:], strict=False))
@@ -112,7 +116,9 @@ def test_answers_are_the_same_under_any_memory_limit_and_with_no_disk(tmp_path):
         assert verdict(first) == "p1" and others == [first, first]
 
 
-@pytest.mark.parametrize("damage", [lambda c: b"", lambda c: c[:999], lambda c: c[:300] + b"\xff" * 9 + c[309:]])
+@pytest.mark.parametrize(
+    "damage", [lambda c: b"", lambda c: c[:999], lambda c: c[:300] + b"\xff" * 9 + c[309:]]
+)
 def test_postings_are_reused_and_damaged_ones_rebuilt(tmp_path, damage):
     town, model = Town(), waysight.default_model()
     expected = answer(Finder(model, town, tmp_path), 1, None)

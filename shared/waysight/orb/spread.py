@@ -36,9 +36,12 @@ def _cell_leaders(pyramid: Pyramid, corners: Ints, mask: Grey) -> Ints:
     is_masked = mask.size > 1 or not mask[0, 0]
     for index in range(len(corners)):
         x, y, level = corners[index, X], corners[index, Y], corners[index, LEVEL]
-        if is_masked and not mask[
-            y * mask.shape[0] // pyramid.heights[level], x * mask.shape[1] // pyramid.widths[level]
-        ]:
+        if (
+            is_masked
+            and not mask[
+                y * mask.shape[0] // pyramid.heights[level], x * mask.shape[1] // pyramid.widths[level]
+            ]
+        ):
             continue
         at = (first_cell[level] + (y >> _CELL_SHIFT) * columns[level] + (x >> _CELL_SHIFT)) * _PER_CELL
         held = load(leaders, at, _PER_CELL)

@@ -7,17 +7,21 @@ import numpy as np
 from waysight.arrays import Doubles, Flags, Floats, Longs
 from waysight.atlas import distance_between
 from waysight.search import Candidates, Finding
+from waysight.signature.verification import Verified
 from waysight.simd import inline, kernel
 
-_NEEDED, _USUAL_CANDIDATES, _NEEDED_GROWTH = 5.6, 100, 0.25
+_NEEDED, _USUAL_CANDIDATES, _NEEDED_GROWTH = 4.7, 100, 0.21
 _KIN_M = 60.0
 """Places this near each other share a view honestly, so they support each other rather than compete."""
 _KIN_SHARE, _KIN_COUNT = 0.15, 2
 _BACKGROUND_SHARE, _BACKGROUND_COUNT = 0.5, 3
-_CHANCE = 3.0
+_CHANCE = 1.5
 """What an unrelated reference scores. It stands in for rivals where the catalogue has too few."""
+_LIKENESS_HANDICAP = 1.1
 _EVIDENCE_POWER, _VOTE_POWER, _EVIDENCE_FLOOR = 3.0, 0.9, 0.3
 _MERIT_OF_A_BARE_MATCH = 7.0
+_DOUBT_SHARE = 0.3
+"""Of a reference's lack of trust, what counts in the ranking. All of it counts in the verdict."""
 _CONTESTING_SHARE = 0.35
 """Two photos of one sign can differ this much in how well they fit, whichever branch is in view."""
 
@@ -66,43 +70,59 @@ def _sum_of_largest(values: Doubles, count: int, least: float) -> float:
 
 
 @kernel
-def _weigh(
-    pairs: Floats, votes: Floats, places: Longs, log_priors: Floats, points: Doubles, needed: float
-) -> tuple[Doubles, Doubles, Doubles, Flags]:
-    kin, count = _kinship(places, points), len(pairs)
-    own, raw = _own_shares(pairs, kin, log_priors), np.zeros(count)
+def _support(own: Doubles, kin: Flags) -> Doubles:
+    """What each reference gains from the lesser ones of its own place and its neighbours."""
+    pooled, lesser = np.empty_like(own), np.empty_like(own)
+    for row in range(len(own)):
+        for other in range(len(own)):
+            lesser[other] = own[other] * (kin[row, other] and other != row and own[other] <= own[row])
+        pooled[row] = _KIN_SHARE * _sum_of_largest(lesser, _KIN_COUNT, 0.0)
+    return pooled
+
+
+@kernel
+def _merits(pairs: Floats, trust: Floats, votes: Floats, kin: Flags, log_priors: Floats) -> Doubles:
+    own = _own_shares(pairs, kin, log_priors)
+    merits = own + _support(own, kin) + _EVIDENCE_FLOOR
+    for row in range(len(merits)):
+        merits[row] = _EVIDENCE_POWER * math.log(merits[row] * (1 - _DOUBT_SHARE * (1 - trust[row])))
+        merits[row] += _VOTE_POWER * math.log(votes[row]) + log_priors[row] - _MERIT_OF_A_BARE_MATCH
+    return merits
+
+
+@kernel
+def _judge(pairs: Floats, kin: Flags, log_priors: Floats, needed: float) -> tuple[Doubles, Doubles, Flags]:
+    """Each reference's evidence and likeness, and whether it is contested."""
+    count, own = len(pairs), _own_shares(pairs, kin, log_priors)
+    pooled, raw = _support(own, kin), np.empty(count)
     for row in range(count):
         raw[row] = pairs[row].sum()
-    merit, evidence, likeness = np.empty(count), np.empty(count), np.empty(count)
-    support, background = np.empty(count), np.empty(count)
+    evidence, likeness, background = np.empty(count), np.empty(count), np.empty(count)
     for row in range(count):
         for other in range(count):
-            support[other] = own[other] * (kin[row, other] and other != row and own[other] <= own[row])
             background[other] = raw[other] * (not kin[row, other])
-        pooled = _KIN_SHARE * _sum_of_largest(support, _KIN_COUNT, 0.0)
         usual = _sum_of_largest(background, _BACKGROUND_COUNT, _CHANCE) / _BACKGROUND_COUNT
-        evidence[row] = (own[row] + pooled - _BACKGROUND_SHARE * usual) / needed
-        likeness[row] = max(evidence[row], (raw[row] + pooled - 1.5 * _BACKGROUND_SHARE * _CHANCE) / needed)
-        merit[row] = _EVIDENCE_POWER * math.log(own[row] + pooled + _EVIDENCE_FLOOR)
-        merit[row] += _VOTE_POWER * math.log(votes[row]) + log_priors[row] - _MERIT_OF_A_BARE_MATCH
+        evidence[row] = (own[row] + pooled[row] - _BACKGROUND_SHARE * usual) / needed
+        likeness[row] = max(evidence[row], (raw[row] + pooled[row] - _LIKENESS_HANDICAP) / needed)
     contested = np.zeros(count, np.bool_)
     for row in range(count):
         for other in range(count):
-            claim = raw[other] * math.exp(log_priors[other] - log_priors[row])
-            contested[row] |= (
-                not kin[row, other] and likeness[other] >= 1 and claim > _CONTESTING_SHARE * raw[row]
-            )
-    return merit, evidence, likeness, contested
+            if not kin[row, other] and likeness[other] >= 1:
+                claim = raw[other] * math.exp(log_priors[other] - log_priors[row])
+                contested[row] |= claim > _CONTESTING_SHARE * raw[row]
+    return evidence, likeness, contested
 
 
-def weigh(slots: list[int], pairs: Floats, votes: Floats, candidates: Candidates) -> list[Finding]:
-    """`pairs` is (slot, query feature)."""
+def weigh(slots: list[int], verified: list[Verified], votes: Floats, candidates: Candidates) -> list[Finding]:
     chosen = np.array(slots)
-    places, needed = candidates.places[chosen], needed_evidence(candidates.total)
-    merit, evidence, likeness, contested = _weigh(
-        pairs, votes[chosen], places, candidates.log_priors[chosen], candidates.points[chosen], needed
-    )
-    columns = merit, evidence, likeness, np.count_nonzero(pairs, axis=1), contested
+    places, log_priors = candidates.places[chosen], candidates.log_priors[chosen]
+    pairs = np.array([each.evidence for each in verified])
+    trust = np.array([each.trust for each in verified], np.float32)
+    kin = _kinship(places, candidates.points[chosen])
+    merit = _merits(pairs, trust, votes[chosen], kin, log_priors)
+    needed = needed_evidence(candidates.total)
+    evidence, likeness, contested = _judge(pairs * trust[:, None], kin, log_priors, needed)
+    columns = merit, evidence, likeness, (pairs > 0).sum(axis=1), contested
     best: dict[int, Finding] = {}
     for place, *fields in zip(places.tolist(), slots, *(column.tolist() for column in columns), strict=True):
         finding = Finding(*fields)

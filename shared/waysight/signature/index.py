@@ -12,9 +12,9 @@ from waysight.signature.codec import read_body
 from waysight.signature.evidence import needed_evidence, weigh
 from waysight.signature.features import QueryFeatures, Reference, X, Y, receive_features
 from waysight.signature.inverted_file import build_postings, vote
-from waysight.signature.matching import Verified, verify
 from waysight.signature.quantiser import Quantiser
 from waysight.signature.shortlist import shortlist
+from waysight.signature.verification import Verified, verify
 
 
 class SignatureIndex:
@@ -33,12 +33,13 @@ class SignatureIndex:
             return []
         votes, hits = vote(features, candidates)
         slots = shortlist(features, votes, hits, candidates)
-        verified = [_verify(features, reference).evidence for reference in candidates.fetch(slots)]
-        return weigh(slots, np.array(verified), votes, candidates) if slots else []
+        verified = [_verify(features, reference) for reference in candidates.fetch(slots)]
+        return weigh(slots, verified, votes, candidates) if slots else []
 
     def resemblance(self, query: Query, other: Query) -> float:
         reference = self.read(memoryview(Reference.of(self._features(other)).to_bytes()))
-        return float(_verify(self._features(query), reference).evidence.sum()) / needed_evidence(1)
+        verified = _verify(self._features(query), reference)
+        return verified.trust * float(verified.evidence.sum()) / needed_evidence(1)
 
     def correspondences(self, query: Query, reference: Reference) -> Floats:
         features = self._features(query)
@@ -56,6 +57,6 @@ class SignatureIndex:
 
 def _verify(features: QueryFeatures, reference: Reference) -> Verified:
     if not len(reference.words):
-        return Verified(np.zeros_like(features.words), np.zeros(len(features.words), np.float32))
+        return Verified(np.zeros_like(features.words), np.zeros(len(features.words), np.float32), 1.0)
     ours = features.descriptors, features.poses, features.size
     return verify(*ours, reference.blocks, reference.poses, reference.size)

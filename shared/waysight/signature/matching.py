@@ -13,13 +13,7 @@ from waysight.orb.pyramid import SCALE_STEP
 from waysight.signature.features import ANGLE, SCALE, X, Y
 from waysight.signature.geometry import (
     UNIT_PX,
-    best_seed,
-    columns,
-    fit_view,
     project,
-    refine_view,
-    similarity,
-    strongest,
 )
 from waysight.simd import greater_lanes, inline, kernel, least, load, lowest_lane, splat, store, total
 
@@ -27,35 +21,21 @@ _BLOCK_BITS = 7
 _FREE_CLOSENESS = 0.2
 """Unguided, a partner must be this much nearer than the typical one to count."""
 _ONE_SIDED_WEIGHT = 0.3
-_MOST_FREE_MATCHES = 160
-_LEVEL_SLACK = 1.8
-_ANGLE_SLACK = 22
+LEVEL_SLACK = 1.8
+ANGLE_SLACK = 22
 _MOST_STRETCH = 3.4
 """On the squared Jacobian over its determinant: a surface squeezed to under a third is not being seen."""
 _MISS_BITS = 10
 _MISS_COST = 0.1
-_CROWD_PX = 20.0
 _GUIDED_PX = 9.0
-_OFF_CENTRE_FALL, _USUAL_OFF_CENTRE = 0.4, 0.4
-"""What lies at the edge of either picture is more often background."""
-_GROUND_DISCOUNT = 0.3
-"""At the bottom of the frame, where road markings and dashboards look the same everywhere."""
-_YIELD_POWER = 0.2
-"""Pairs prove more when a larger share of the features that had a chance found one."""
 
 
 class FreeMatches(NamedTuple):
     partners: Ints
+    closeness: Floats
     weights: Floats
     typical: Floats
     """For each query feature, the distance of a near neighbour that is no true match."""
-
-
-class Verified(NamedTuple):
-    """For each query feature, its partner under the best view and what that pair proves."""
-
-    partners: Ints
-    evidence: Floats
 
 
 @kernel
@@ -78,17 +58,16 @@ def match_freely(descriptors: Descriptors, blocks: UnsignedShorts) -> FreeMatche
         partners[row], distances[row] = (key & (1 << _BLOCK_BITS) - 1) * BLOCK + lane, key >> _BLOCK_BITS
         # Each lane has found the nearest in its own thirty-second of the reference.
         typical[row] = (total(best >> _BLOCK_BITS) + 1) / BLOCK
-    weights = np.empty(count, np.float32)
+    closeness, weights = np.empty(count, np.float32), np.empty(count, np.float32)
     for row in range(count):
         mutual = backwards[partners[row]] == distances[row]
-        weights[row] = (1 - distances[row] / typical[row] - _FREE_CLOSENESS) * (
-            1 if mutual else _ONE_SIDED_WEIGHT
-        )
-    return FreeMatches(partners, weights, typical)
+        closeness[row] = 1 - distances[row] / typical[row]
+        weights[row] = (closeness[row] - _FREE_CLOSENESS) * (1 if mutual else _ONE_SIDED_WEIGHT)
+    return FreeMatches(partners, closeness, weights, typical)
 
 
 @inline
-def _expect(view: Doubles, poses: Shorts, row: int) -> tuple[float, float, float, int]:
+def expect(view: Doubles, poses: Shorts, row: int) -> tuple[float, float, float, int]:
     """A query feature's place, magnification and angle in the reference. No magnification means out of sight."""
     x, y, depth = project(view, poses[X, row], poses[Y, row])
     u, v = x / UNIT_PX, y / UNIT_PX
@@ -114,17 +93,17 @@ def match_guided(
     blocks: UnsignedShorts,
     theirs: Shorts,
     view: Doubles,
-) -> Verified:
+) -> tuple[Ints, Floats]:
     """The nearest reference feature of those where, as large as and as turned as `view` predicts, or -1."""
     partners, closeness = np.full(len(descriptors), -1, np.int32), np.zeros(len(descriptors), np.float32)
     distances = np.empty(BLOCK, np.uint16)
     stride = theirs.shape[1]
     for row in range(len(descriptors)):
-        x, y, magnification, angle = _expect(view, poses, row)
+        x, y, magnification, angle = expect(view, poses, row)
         if not 0.1 < magnification < 10:
             continue
         level = poses[SCALE, row] + np.log(magnification) / np.log(SCALE_STEP)
-        finest, coarsest = int(np.ceil(level - _LEVEL_SLACK)), int(np.floor(level + _LEVEL_SLACK))
+        finest, coarsest = int(np.ceil(level - LEVEL_SLACK)), int(np.floor(level + LEVEL_SLACK))
         radius = magnification * (_GUIDED_PX + 2 * LEVEL_SCALES[poses[SCALE, row]]) + 3
         left, top, span = int(np.ceil(x - radius)), int(np.ceil(y - radius)), int(2 * radius)
         least_cost = np.inf
@@ -138,9 +117,9 @@ def match_guided(
             if not lanes:
                 continue
             levels = load(theirs, SCALE * stride + at, BLOCK)
-            turns = load(theirs, ANGLE * stride + at, BLOCK) - (angle - _ANGLE_SLACK) & FULL_TURN - 1
+            turns = load(theirs, ANGLE * stride + at, BLOCK) - (angle - ANGLE_SLACK) & FULL_TURN - 1
             lanes &= greater_lanes(levels, finest - 1) & ~greater_lanes(levels, coarsest)
-            lanes &= ~greater_lanes(turns, 2 * _ANGLE_SLACK)
+            lanes &= ~greater_lanes(turns, 2 * ANGLE_SLACK)
             if lanes:
                 store(distances, 0, block_distances(descriptors, row, blocks, block))
             while lanes:
@@ -150,61 +129,4 @@ def match_guided(
                 if distances[lane] + _MISS_BITS * miss < least_cost:
                     least_cost, partners[row] = distances[lane] + _MISS_BITS * miss, at + lane
                     closeness[row] = max(1 - distances[lane] / typical[row] - _MISS_COST * miss, 0)
-    return Verified(partners, closeness)
-
-
-@inline
-def _overlap(poses: Shorts, first: int, second: int) -> np.float32:
-    x, y = np.float32(poses[X, first] - poses[X, second]), np.float32(poses[Y, first] - poses[Y, second])
-    return np.float32(max(np.float32(1) - (x * x + y * y) * np.float32(1 / _CROWD_PX**2), np.float32(0)))
-
-
-@kernel
-def _thin_crowds(ours: Shorts, theirs: Shorts, closeness: Floats) -> Floats:
-    """Overlapping patches tell the same story, so each pair is discounted by the better ones beside it."""
-    evidence = np.zeros_like(closeness)
-    order = strongest(closeness, len(closeness))
-    for rank, row in enumerate(order):
-        our_crowd = their_crowd = np.float32(0)
-        for better in order[:rank]:
-            our_crowd += _overlap(ours, row, better)
-            their_crowd += _overlap(theirs, row, better)
-        evidence[row] = closeness[row] / (1 + max(our_crowd, their_crowd))
-    return evidence
-
-
-@inline
-def _centrality(poses: Shorts, column: int | np.integer, size: Shorts) -> float:
-    x, y = 2 * poses[X, column] / size[0], 2 * poses[Y, column] / size[1]
-    return float(np.exp(-_OFF_CENTRE_FALL * (x * x + y * y - _USUAL_OFF_CENTRE)))
-
-
-@kernel
-def verify(
-    descriptors: Descriptors,
-    poses: Shorts,
-    size: Shorts,
-    blocks: UnsignedShorts,
-    theirs: Shorts,
-    their_size: Shorts,
-) -> Verified:
-    free = match_freely(descriptors, blocks)
-    best = strongest(free.weights, _MOST_FREE_MATCHES)
-    if len(best) < 2:
-        return Verified(free.partners, np.zeros_like(free.weights))
-    left, right, weights = columns(poses, best), columns(theirs, free.partners[best]), free.weights[best]
-    seed, agreeing = best_seed(left, right, weights)
-    seed_view = similarity(left, right, seed)
-    view = fit_view(left, right, agreeing, seed_view)
-    view = refine_view(left, right, agreeing, view, seed_view, 40.0)
-    view = refine_view(left, right, weights, view, seed_view, 25.0)
-
-    partners, closeness = match_guided(descriptors, poses, free.typical, blocks, theirs, view)
-    evidence = _thin_crowds(poses, columns(theirs, partners), closeness)
-    paired = np.flatnonzero(evidence)
-    pair_yield = (3 * (len(paired) + 3) / (np.count_nonzero(partners >= 0) + 30)) ** _YIELD_POWER
-    for row in paired:
-        height = 1 - _GROUND_DISCOUNT * min(max(2 * poses[Y, row] / size[1], 0), 1)
-        centrality = _centrality(poses, row, size) * _centrality(theirs, partners[row], their_size)
-        evidence[row] *= pair_yield * height * centrality
-    return Verified(partners, evidence)
+    return partners, closeness
