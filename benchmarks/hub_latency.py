@@ -19,12 +19,12 @@ from pathlib import Path
 import uvicorn
 
 import waysight
-from benchmarks.hub_rig import BROKER_LIMITS, Asker, argument_parser, enrol
-from tests.hub.running import Commands, Server, again
+from benchmarks.hub_rig import Asker, argument_parser, enrol
+from tests.hub.running import BROKER_LIMITS, Commands, Server, again
 from tests.support.mosquitto import Mosquitto
 from tests.support.network import free_port, is_listening, wait_until
 from tests.support.postgres import Postgres
-from waysight.finder import Finder
+from waysight.finder import RANKED_PLACES, Finder
 from waysight.query import unpack
 from waysight_hub.catalogue.database import Catalogue
 from waysight_hub.recognition.source import CatalogueSource
@@ -69,7 +69,7 @@ def compare(label: str, payloads: list[bytes], finder: Finder, echo: Exchange, h
     times_ms: list[list[float]] = []
     for payload in map(again, payloads * (ROUNDS + 1)):
         row = []
-        for step in (finder.recognize, echo, hub):
+        for step in (lambda sent: finder.recognize(sent, (), RANKED_PLACES), echo, hub):
             started_s = time.perf_counter()
             reply = step(payload)
             row.append((time.perf_counter() - started_s) * 1000)

@@ -11,10 +11,8 @@ from tests.hub.scenes import front, jpeg, view, write
 from waysight_io.broker import BrokerClient, BrokerSettings
 from waysight_io.sources import read_queries
 
-BROKER_LIMITS = "max_queued_messages 20000\nmax_inflight_messages 500"
-"""As `broker setup` has them."""
 _SHOPS = 200
-_QUERIES = 200
+_QUERIES = 100
 
 
 def argument_parser(description: str | None) -> argparse.ArgumentParser:

@@ -20,8 +20,8 @@ from pathlib import Path
 from paho.mqtt import client as paho
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.hub_rig import BROKER_LIMITS, Asker, argument_parser, enrol
-from tests.hub.running import Commands, Server, again
+from benchmarks.hub_rig import Asker, argument_parser, enrol
+from tests.hub.running import BROKER_LIMITS, Commands, Server, again
 from tests.support.mosquitto import Mosquitto
 from tests.support.postgres import Postgres
 from waysight.query import peek_query_id

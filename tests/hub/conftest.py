@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 import waysight
-from tests.hub.running import Commands, Server
+from tests.hub.running import BROKER_LIMITS, Commands, Server
 from tests.hub.scenes import SHOPS, front, jpeg, view, write
 from tests.support.mosquitto import Mosquitto
 from tests.support.postgres import Postgres
@@ -75,7 +75,7 @@ def hub(tmp_path, three_shops, database, request):
 
 @pytest.fixture
 def broker():
-    with Mosquitto("max_queued_messages 20000\nmax_inflight_messages 500") as broker:
+    with Mosquitto(BROKER_LIMITS) as broker:
         yield broker
 
 

@@ -19,9 +19,11 @@ from tests.support.network import wait_until
 from tests.support.observer import Observer
 from tests.support.site import STARTING_S
 from waysight.query import new_query_id, peek_query_id, unpack, with_capture
-from waysight_hub.cli import app
+from waysight_hub.cli.app import app
 from waysight_io.broker import BrokerSettings
 
+BROKER_LIMITS = "max_queued_messages 20000\nmax_inflight_messages 500"
+"""As `broker setup` has them."""
 on_both_databases = pytest.mark.parametrize("database", ["sqlite", "postgres"])
 on_postgres = pytest.mark.parametrize("database", ["postgres"])
 

@@ -244,7 +244,6 @@ def test_a_damaged_backup_restores_nothing_and_a_catalogue_is_never_overwritten(
     assert not list((tmp_path / "new").iterdir())
 
 
-@on_both_databases
 def test_training_on_the_catalogue_gives_a_model_that_recognises_it(hub, tmp_path, views):
     for number in range(9):
         write(tmp_path / f"more/{number}.jpg", jpeg(front(f"shop {number}")))
@@ -254,7 +253,20 @@ def test_training_on_the_catalogue_gives_a_model_that_recognises_it(hub, tmp_pat
     shipped, own = hub.json("models", "list")
     assert (shipped["current"], own["current"], own["photos_to_index"]) == (False, True, 0)
     assert own["id"] == waysight.Model.load(tmp_path / "own.model").id
+
+
+@on_both_databases
+def test_a_model_is_retired_only_when_another_is_in_use(hub, tmp_path, views, other_model):
+    hub("models", "add", write(tmp_path / "own.model", other_model.to_bytes()))
+    hub("models", "rollout", other_model.id)
+    assert hub.recognized(views["cafe"]) == ["cafe"]
+    _, own = hub.json("models", "list")
+    assert (own["current"], own["photos_to_index"]) == (True, 0)
     with pytest.raises(WaysightError, match="in use"):
         hub("models", "retire", own["id"])
     hub("models", "rollout", "shipped")
     hub("models", "retire", own["id"])
+    assert [(model["retired"], model["photos_to_index"]) for model in hub.json("models", "list")] == [
+        (False, 0),
+        (True, 3),
+    ]

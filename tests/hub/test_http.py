@@ -5,16 +5,29 @@ from urllib.parse import quote
 
 import httpx
 import pytest
+from starlette.testclient import TestClient
 
-from tests.hub.running import verdict
+from tests.hub.running import on_both_databases, verdict
 from tests.hub.scenes import gpx, jpeg, query, view
 from tests.support.network import free_port
+from waysight_hub.api import create_app
+from waysight_hub.catalogue.database import Catalogue
+from waysight_hub.server.hub import Hub
+from waysight_hub.settings import Settings
 
 
 @pytest.fixture
 def http(server):
     with server.http() as http:
         yield http
+
+
+@pytest.fixture
+def api(hub):
+    """In this process, for routes that need no worker."""
+    with Catalogue.open(hub.data) as catalogue:
+        headers = {"authorization": f"Bearer {hub('token').strip()}"}
+        yield TestClient(create_app(Hub(catalogue, Settings())), headers=headers)
 
 
 def test_everything_but_liveness_needs_the_current_token(hub, server, http):
@@ -33,6 +46,10 @@ def test_a_payload_or_a_photo_is_recognised_and_can_be_marked_wrong(http, views)
     result = http.post("/api/query?lat=45.0005&lon=9&device=phone", content=query("cafe")).json()
     assert (verdict(result), result["ranking"][0]["distance_m"]) == ("cafe", 56)
     assert verdict(http.post("/api/query?lat=45&lon=9", content=b"junk").json()) == "malformed"
+    assert verdict(http.post("/api/query", content=iter([query("books")])).json()) == "books"
+    assert verdict(http.post("/api/query", content=bytes(20_000)).json()) == "oversized"
+    for bad in ("lat=north&lon=9", "lat=95&lon=9", "lat=45", "device=a/b"):
+        assert http.post(f"/api/query?{bad}", content=query("cafe")).status_code in (400, 422)
 
     def recognized(content, **form):
         return verdict(http.post("/api/recognize", files={"photo": content}, data=form).json())
@@ -44,28 +61,30 @@ def test_a_payload_or_a_photo_is_recognised_and_can_be_marked_wrong(http, views)
     assert result["query_id"] in http.get("/api/sightings/export?all=true").text
 
 
-def test_places_with_awkward_ids_are_edited_merged_and_deleted(http):
+@on_both_databases
+def test_places_with_awkward_ids_are_edited_merged_and_deleted(api):
     for name in ("24/7", "Bar #1", "A+B?", "咖啡"):
         url = f"/api/places/{quote(name, safe='')}"
-        assert http.post("/api/places", json={"id": name}).status_code == 201
-        assert http.post("/api/places", json={"id": name}).status_code == 409
-        assert http.patch(url, json={"name": "<b>x</b>"}).json()["id"] == name
-        assert http.delete(url).status_code == 204
-        assert http.get(url).status_code == 404
-    assert "swapped" in http.patch("/api/places/cafe", json={"lat": 121, "lon": 25}).json()["detail"]
-    assert http.patch("/api/places/cafe", json={"latitude": 45}).status_code == 422
-    assert http.post("/api/merges", json={"place": "cafe", "into": "books"}).json()["photos"] == 2
-    assert [place["rating"] for place in http.get("/api/check").json()] == ["good", "good"]
+        assert api.post("/api/places", json={"id": name}).status_code == 201
+        assert api.post("/api/places", json={"id": name}).status_code == 409
+        assert api.patch(url, json={"name": "<b>x</b>"}).json()["id"] == name
+        assert api.delete(url).status_code == 204
+        assert api.get(url).status_code == 404
+    assert "swapped" in api.patch("/api/places/cafe", json={"lat": 121, "lon": 25}).json()["detail"]
+    assert api.patch("/api/places/cafe", json={"latitude": 45}).status_code == 422
+    assert api.post("/api/merges", json={"place": "cafe", "into": "books"}).json()["photos"] == 2
+    assert [place["rating"] for place in api.get("/api/check").json()] == ["good", "good"]
 
 
-def test_an_upload_imports_like_a_folder_and_reads_nothing_else(http, views):
+@on_both_databases
+def test_an_upload_imports_like_a_folder_and_reads_nothing_else(api, views):
     files = {
         "shops.csv": f"path,place,name\n,f1,Florist\n{views['cafe']},stolen,\n../catalogue.sqlite,stolen,",
         "day.gpx": gpx(("2026-07-14T08:00:00Z", 45, 9), ("2026-07-14T08:01:00Z", 45.001, 9)),
         "Florist/1.jpg": jpeg(view("florist"), taken="2026:07:14 10:00:30"),
     }
     uploads = [("files", upload) for upload in files.items()]
-    report = http.post("/api/imports", files=uploads, data={"tz": "Europe/Rome"}).json()
+    report = api.post("/api/imports", files=uploads, data={"tz": "Europe/Rome"}).json()
     assert [(line["source"], line["outcome"]) for line in report] == [
         ("shops.csv row 2", "added"),
         ("shops.csv row 3", "failed"),
@@ -73,9 +92,9 @@ def test_an_upload_imports_like_a_folder_and_reads_nothing_else(http, views):
         ("Florist/1.jpg", "added"),
     ]
     assert "not among the files uploaded" in report[1]["message"]
-    assert http.get("/api/places/f1").json()["lat"] == pytest.approx(45.0005)
-    assert http.get(f"/api/photos/{report[3]['photo']}").content == files["Florist/1.jpg"]
-    assert http.post("/api/imports", files={"files": ("../out.jpg", b"")}).status_code == 400
+    assert api.get("/api/places/f1").json()["lat"] == pytest.approx(45.0005)
+    assert api.get(f"/api/photos/{report[3]['photo']}").content == files["Florist/1.jpg"]
+    assert api.post("/api/imports", files={"files": ("../out.jpg", b"")}).status_code == 400
 
 
 def test_schemathesis_finds_no_server_error(hub, server, http, tmp_path):

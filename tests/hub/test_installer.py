@@ -34,6 +34,9 @@ def test_the_installed_hub_serves_over_tls_and_revokes_from_inside_its_sandbox(t
         assert "warning" not in container.run("cd /root; waysight-hub device add van --profile vehicle")
         assert "install-hub.sh" in container.run("waysight-hub broker setup --host other", check=False)
         container.run("/src/deploy/install-hub.sh")
+        container.run("waysight-hub backup /root/hub.zip && systemctl stop waysight-hub")
+        container.run("mv /var/lib/waysight-hub/catalogue.sqlite /root && waysight-hub restore /root/hub.zip")
+        container.run(f"/src/deploy/install-hub.sh --host localhost --bind 127.0.0.1 {ports}")
 
         headers = {"authorization": f"Bearer {container.run('waysight-hub token')}"}
         with (

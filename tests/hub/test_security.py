@@ -164,7 +164,9 @@ def test_the_kiosk_screen_of_the_recipes_works(fleet, tmp_path):
     with BrokerClient(fleet.add("hall", "kiosk"), "hall", availability_topic=topic) as kiosk:
         kiosk.wait_connected()
         kiosk.publish("waysight/device/hall/state", '{"place": {"name": "The cafe"}}', retain=True)
-        screen = Process(tmp_path / "screen.log", [sys.executable, "-c", recipe, fleet.folder / "hall@screen.toml"])
+        screen = Process(
+            tmp_path / "screen.log", [sys.executable, "-c", recipe, fleet.folder / "hall@screen.toml"]
+        )
         fleet.callback(screen.start().kill)
         wait_until(lambda: screen.log.read_text().endswith("The cafe\n"))
     wait_until(lambda: screen.log.read_text().endswith("Show me something\n"))

@@ -1,5 +1,6 @@
 import json
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,7 +10,7 @@ import pytest
 from msgspec import structs
 
 import waysight
-from tests.hub.running import Commands, Device, Server, again, request, verdict
+from tests.hub.running import BROKER_LIMITS, Commands, Device, Server, again, request, verdict
 from tests.hub.scenes import query, write
 from tests.support.mosquitto import Mosquitto
 from tests.support.network import wait_until
@@ -23,6 +24,15 @@ from waysight_hub.workers.pool import Job
 
 INFO = {"version": "1", "profile": "vehicle", "method": "default", "model": "m", "instance": "a"}
 HEALTH = {"status": "degraded", "problems": {"gps": "no fix"}, "time": "2026-07-14T08:00:00Z", "spooled": 3}
+
+
+@pytest.fixture(scope="module")
+def steady(tmp_path_factory, three_shops):
+    """One hub for the tests that leave its catalogue as it is. Each uses devices of its own."""
+    data = shutil.copytree(three_shops, tmp_path_factory.mktemp("steady") / "data")
+    with Mosquitto(BROKER_LIMITS) as broker, Server(data, "--broker", broker.url) as server:
+        yield server.ready()
+        assert "Traceback" not in server.log
 
 
 def test_real_photos_replayed_through_mosquitto_get_what_recognize_gives(empty, broker, shared_data):
@@ -53,10 +63,10 @@ def test_with_no_broker_it_starts_its_own_on_loopback_and_learns_new_photos_live
         assert "Traceback" not in server.log
 
 
-def test_bad_payloads_get_a_reason_and_the_hub_carries_on(server):
+def test_bad_payloads_get_a_reason_and_the_hub_carries_on(steady):
     good = query("cafe")
     alien = pack(structs.replace(unpack(good), model_id="00" * 8))
-    with Device(server.broker) as van:
+    with Device(steady.broker, "garbled") as van:
         payloads = [b"hello", good[:500], good + bytes(20_000), alien, good]
         assert [verdict(van.ask(p)) for p in payloads] == [
             "malformed",
@@ -177,26 +187,26 @@ def test_a_backup_made_while_serving_restores_to_identical_results(hub, server, 
         assert everything(restored) == everything(hub)
 
 
-def test_a_flooding_device_is_limited_while_another_is_answered(server):
+def test_a_flooding_device_is_limited_while_another_is_answered(steady):
     payload = query("cafe")
-    with Device(server.broker, "flood") as flood, Device(server.broker) as van:
+    with Device(steady.broker, "flood") as flood, Device(steady.broker, "calm") as van:
         for _ in range(10):
             for _ in range(300):
                 flood.send(payload, qos=0)
             assert verdict(van.ask(again(payload))) == "cafe"
         assert "rate_limited" in {verdict(result) for result in flood.objects("result")}
-    with server.http() as http:
+    with steady.http() as http:
         assert 'waysight_results_total{reason="rate_limited",status="error"}' in http.get("/metrics").text
 
 
-def test_an_overloaded_hub_says_that_it_sheds_historical_queries(server):
+def test_an_overloaded_hub_says_that_it_sheds_historical_queries(steady):
     payload = query("cafe", historical=True)
-    with Device(server.broker) as van:
-        server.process.send_signal(signal.SIGSTOP)  # so that they all arrive at once
+    with Device(steady.broker, "spooler") as van:
+        steady.process.send_signal(signal.SIGSTOP)  # so that they all arrive at once
         for _ in range(190):
             van.send(payload)
         van.send(live := again(payload, historical=False))
-        server.process.send_signal(signal.SIGCONT)
+        steady.process.send_signal(signal.SIGCONT)
         results = wait_until(lambda: len(van.messages) == 191 and van.objects("result"))
     assert "historical queries are shed first" in next(
         r["message"] for r in results if r["reason"] == "overloaded"

@@ -47,7 +47,8 @@ async def answer_query(hub: Hub, payload: bytes, fix: Fix | None, device: str | 
             answered.set_result(json)
 
     def deliver(answer: Answer) -> None:
-        loop.call_soon_threadsafe(finish, answer.json)
+        with suppress(RuntimeError):  # The server has stopped.
+            loop.call_soon_threadsafe(finish, answer.json)
 
     hub.submit(payload, device, deliver)
     return await answered

@@ -19,7 +19,11 @@ _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR")
 _INSERT_DETAILS = "INSERT INTO sighting_details (sighting_id, result, payload) VALUES (?, ?, ?)"
 
 
-class _ReadOnly(sqlite3.Connection):
+class _Connection(sqlite3.Connection):
+    waits_for_disk = True
+
+
+class _ReadOnly(_Connection):
     """Needs no side files, so it opens on a full disk. It sees no later change, so is used only once."""
 
 
@@ -66,33 +70,32 @@ class Sqlite:
         db.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
 
     def connect_directly(self) -> sqlite3.Connection:
-        connection = self._connect()
-        connection.execute("PRAGMA synchronous=NORMAL")
-        return connection
+        return self._connect()
 
     def is_reusable(self, connection: sqlite3.Connection) -> bool:
         return not isinstance(connection, _ReadOnly)
 
-    def insert_sighting(
-        self, connection: sqlite3.Connection, row: Columns, result: str, payload: bytes
-    ) -> None:
+    def insert_sighting(self, connection: _Connection, row: Columns, result: str, payload: bytes) -> None:
         """A live query's answer does not wait for the disk: the row outlasts a kill, and `settle` follows.
 
         A historical query's does, since the device then deletes its own copy.
         """
-        if row["historical"]:
-            connection.execute("PRAGMA synchronous=FULL")
+        if connection.waits_for_disk != row["historical"]:  # A switch costs more than the insert.
+            connection.waits_for_disk = row["historical"]
+            connection.execute(f"PRAGMA synchronous={'FULL' if connection.waits_for_disk else 'NORMAL'}")
         with connection:
             inserted = connection.execute(_insert_sql(tuple(row)), tuple(row.values()))
             if inserted.rowcount:
                 connection.execute(_INSERT_DETAILS, (inserted.lastrowid, result, payload))
-        if row["historical"]:
-            connection.execute("PRAGMA synchronous=NORMAL")
 
     def _connect(self) -> sqlite3.Connection:
         options: dict[str, Any] = {"check_same_thread": False, "uri": True}
         connection: sqlite3.Connection = sqlite3.connect(
-            f"{self._uri}?mode=rw", _LOCK_TIMEOUT_S, isolation_level="IMMEDIATE", **options
+            f"{self._uri}?mode=rw",
+            _LOCK_TIMEOUT_S,
+            isolation_level="IMMEDIATE",
+            factory=_Connection,
+            **options,
         )
         try:
             # With a write-ahead log, readers and the writer never wait for each other.

@@ -1,23 +1,19 @@
 """The `waysight-hub` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
-import typer
+import gc
 
-from waysight_hub.cli import fleet, importing, models, packs, places, recognizing, serving, sightings
-from waysight_hub.evaluation import commands as evaluation
-from waysight_hub.review import commands as review
 from waysight_io.terminal import run_app
 
-# Plain help text: Rich's takes longer to import than all the rest.
-app = typer.Typer(
-    help="Keep a catalogue of places, and answer devices' queries.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for module in (importing, recognizing, serving, places, sightings, review, evaluation, models, packs, fleet):
-    app.add_typer(module.commands)
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
-    run_app(app)
+    # Imports make a great many objects and little garbage. Looking through them, now and at exit, would take
+    # a third of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    from waysight_hub.cli.app import app
+
+    try:
+        run_app(app)
+    finally:
+        gc.freeze()

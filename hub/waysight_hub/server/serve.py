@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 USUAL_HTTP_PORT = 8750
 _UPKEEP_S = 0.5
+_OBJECTS_BETWEEN_COLLECTIONS = 2000
+"""Far fewer than for a short command, so that no query waits long for a collection."""
 _MAX_HTTP_CONNECTIONS = 200
 
 
@@ -51,6 +53,7 @@ def serve(
         upkeep = Upkeep(hub, face, http_url)
         hub.workers.wait_ready(stop)
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         running.enter_context(face)
         # A broker that is away is no reason for systemd to give up on the hub.
         service.notify_ready(f"serving on {broker.url}")

@@ -29,6 +29,7 @@ MAX_WAITING = 1024
 STUCK_S = 120
 """Longer than any wait for the database."""
 _RESTART_PAUSE_S = 1
+_STOPPING = "the hub is stopping"
 _DECODER = msgspec.msgpack.Decoder(Answer | Pulse)
 
 
@@ -92,12 +93,15 @@ class WorkerPool:
             ).start()
 
     def close(self) -> None:
-        """Queries still waiting get no answer, so their devices send them again."""
+        """Whoever still waits is told to ask again."""
         with self._lock:
             self._closed.set()
+            unanswered = list(iter(self._queue.take, None))
         for worker in self._workers.values():
             worker.process.kill()
             worker.process.wait()
+        for job in unanswered:
+            _refuse(job, Reason.OVERLOADED, _STOPPING)
 
     def wait_ready(self, stop: threading.Event) -> None:
         while len(self.pulses()) < self.size and not stop.wait(0.02):
@@ -157,6 +161,8 @@ class WorkerPool:
                 worker.pulse = None
                 worker.connection.close()
             if self._closed.is_set():
+                if job := worker.job:
+                    _refuse(job, Reason.OVERLOADED, _STOPPING)
                 return
             log.error("worker %d ended with status %d; starting another", number, status)
             self.restarts += 1
@@ -187,10 +193,7 @@ class WorkerPool:
             elif job := worker.job:
                 self.answered[number] += 1
                 self._give_work(worker)
-                try:
-                    job.deliver(message)
-                except Exception:
-                    log.exception("an answer could not be delivered")
+                _deliver(job, message)
 
     def _give_work(self, worker: _Worker) -> None:
         with self._lock:
@@ -215,4 +218,11 @@ class WorkerPool:
 
 
 def _refuse(job: Job, reason: Reason, message: str) -> None:
-    job.deliver(Answer.of(refusal(job.question.payload, reason, message)))
+    _deliver(job, Answer.of(refusal(job.question.payload, reason, message)))
+
+
+def _deliver(job: Job, answer: Answer) -> None:
+    try:
+        job.deliver(answer)
+    except Exception:
+        log.exception("an answer could not be delivered")
