@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from tests.console.hubs import Console, Desk
+from tests.console.hubs import Console, Desk, front
 from tests.hub.running import Commands, Server
-from tests.hub.scenes import SHOPS, front, jpeg, write
+from tests.hub.scenes import SHOPS, jpeg, write
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.mosquitto import Mosquitto
 from tests.support.postgres import Postgres

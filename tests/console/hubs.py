@@ -1,14 +1,17 @@
 """What devices do in these tests, and two hubs to do it to."""
 
 import json
+import zlib
 
 import msgspec
 from starlette.testclient import TestClient
 
+import waysight
 from tests.hub.running import Commands, Device, verdict
-from tests.hub.scenes import jpeg, query, view
+from tests.hub.scenes import jpeg
+from tests.library.pictures import seen, sign
 from tests.support.network import wait_until
-from waysight import Fix
+from waysight import Capture, Fix
 from waysight.query import unpack
 from waysight_hub.api import create_app
 from waysight_hub.catalogue.secrets import http_token
@@ -19,8 +22,16 @@ from waysight_hub.settings import read_settings
 from waysight_io.uploads import ENROLMENT, VIEW, EnrolmentPhoto, View
 
 
+def front(shop):
+    return sign(zlib.crc32(shop.encode()))
+
+
+def view(shop, angle_deg=3):
+    return seen(front(shop), angle_deg)
+
+
 def seen_from(shop, position):
-    return query(shop, fix=position and Fix(*position, 10))
+    return waysight.encode(view(shop), Capture(fix=position and Fix(*position, 10)))
 
 
 def view_upload(shop, query_id):
@@ -29,7 +40,7 @@ def view_upload(shop, query_id):
 
 def enrolment_upload(shop, number=0, **changes):
     fields = {"enrolment_id": shop, "name": shop.title(), "number": number, "count": 1, "fix": Fix(46, 9)}
-    photo = EnrolmentPhoto(jpeg=jpeg(view(shop, angle_deg=-2 * number, scale=1)), **fields)
+    photo = EnrolmentPhoto(jpeg=jpeg(view(shop, angle_deg=-2 * number)), **fields)
     return msgspec.msgpack.encode(msgspec.to_builtins(photo, builtin_types=[bytes]) | changes)
 
 

@@ -12,9 +12,9 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.hubs import seen_from
+from tests.console.hubs import front, seen_from
 from tests.hub.running import verdict
-from tests.hub.scenes import front, jpeg, write
+from tests.hub.scenes import jpeg, write
 from tests.support.browser import PHONE, open_page
 from tests.support.network import free_port
 
@@ -68,14 +68,14 @@ def test_a_repeated_unknown_becomes_a_place_from_the_keyboard_and_is_then_recogn
         console.send_view(van, "florist", result)
         console.open(page, "/review")
         page.locator("#queue").get_by_text("9 unknown").click()
-        expect(page.locator(".work h2").first).to_have_text(re.compile(r"44\.\d+, 11\.\d+"))
+        page.wait_for_url(re.compile("spot="))
         for is_undone in (True, False):
             expect(page.locator("#comparison .beside image").first).to_have_attribute(
                 "href", re.compile("view$")
             )
             press_on_fresh_page(page, "n")
             page.keyboard.type("Wild Iris\n")
-            expect(page.locator("#toast")).to_contain_text("It now matches 9 of 9")
+            expect(page.locator("#toast")).to_contain_text(re.compile("^Made .* It now matches 9 of 9"))
             assert "wild-iris" in console.commands.places()
             if is_undone:
                 press_on_fresh_page(page, "u")
@@ -205,6 +205,7 @@ def test_markup_in_names_stays_text_and_every_page_fits_a_phone(console, browser
         page.get_by_role("button", name="Approve").click()
         check("#toast", ".decisions")
         page.locator("#queue").get_by_text(f"north of {MARKUP}").click()
+        page.wait_for_url(re.compile("spot="))
         check(".work h2", "[data-candidate]")
 
 

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import func, select
 
-from tests.console.hubs import enrolment_upload, view_upload
+from tests.console.hubs import enrolment_upload, front, view, view_upload
 from tests.hub.running import on_both_databases
-from tests.hub.scenes import front, jpeg, view, write
+from tests.hub.scenes import jpeg, write
 from waysight import Position, WaysightError
 from waysight_hub.catalogue import schema
 from waysight_hub.catalogue.sightings import purge_sightings
@@ -87,12 +87,12 @@ def test_a_snapshot_is_learnt_from_only_if_it_is_the_one_that_was_shown(desk):
     assert desk.verdict("florist", CORNER) == "cafe"
 
 
-@pytest.mark.parametrize(("action", "place"), [("confirm", "cafe"), ("wrong", "twin")])
-def test_one_ambiguous_result_is_enough_and_does_not_recur(desk, tmp_path, action, place):
+@pytest.mark.parametrize(("action", "winner"), [("confirm", "cafe"), ("wrong", "twin")])
+def test_one_ambiguous_result_is_enough_and_does_not_recur(desk, tmp_path, action, winner):
     desk.commands("import", write(tmp_path / "twin.jpg", jpeg(front("cafe"))))
     assert desk.see("cafe").status == "ambiguous"
-    decision = desk.decide(desk.spots()[0], action, place=place)
-    assert (desk.verdict("cafe"), desk.spots()) == ("cafe", [])
+    decision = desk.decide(desk.spots()[0], action, place="cafe")
+    assert (desk.verdict("cafe"), desk.spots()) == (winner, [])
     desk.undo(decision)
     assert desk.verdict("cafe") == "look_alike"
 
