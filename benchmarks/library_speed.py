@@ -20,11 +20,16 @@ from waysight.arrays import Bytes, Grey
 from waysight.clustering import k_majority
 from waysight.hamming import nearest, to_blocks
 
-_AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt,+sse4.2"}
+_AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+bmi,+bmi2,+fma,+lzcnt,+popcnt,+sse4.2",
+}
 _FRAMES, _CLUSTERS, _ROUNDS = 60, 512, 5
 
 
-def compare(title: str, ours: Callable[..., object], peer: Callable[..., object], inputs: Sequence[object]) -> None:
+def compare(
+    title: str, ours: Callable[..., object], peer: Callable[..., object], inputs: Sequence[object]
+) -> None:
     compare_jobs(title, lambda: list(map(ours, inputs)), lambda: list(map(peer, inputs)), len(inputs))
 
 
@@ -32,7 +37,9 @@ def compare_jobs(
     title: str, ours: Callable[[], object], peer: Callable[[], object], count: int, rounds: int = 5
 ) -> None:
     ours_s, peer_s = side_by_side([ours, peer], rounds)
-    print_row(title, f"{1000 * ours_s / count:.3f}", f"{1000 * peer_s / count:.3f}", f"{peer_s / ours_s:.1f}×")
+    print_row(
+        title, f"{1000 * ours_s / count:.3f}", f"{1000 * peer_s / count:.3f}", f"{peer_s / ours_s:.1f}×"
+    )
 
 
 def encoding(photos: Sequence[Grey]) -> None:
@@ -67,7 +74,9 @@ def clustering(descriptors: Bytes) -> None:
     compare_jobs(
         f"Clustering a million descriptors, K = {_CLUSTERS}, {_ROUNDS} rounds",
         lambda: k_majority(million.view(np.uint16), _CLUSTERS, _ROUNDS, np.random.default_rng(0)),
-        lambda: faiss.Kmeans(256, _CLUSTERS, niter=_ROUNDS, max_points_per_centroid=len(million)).train(unpacked),
+        lambda: faiss.Kmeans(256, _CLUSTERS, niter=_ROUNDS, max_points_per_centroid=len(million)).train(
+            unpacked
+        ),
         count=1,
         rounds=1,
     )

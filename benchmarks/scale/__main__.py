@@ -68,7 +68,7 @@ def accuracy_table(cities: dict[City, Catalogue]) -> None:
 
 
 def change_and_ask(city: City, catalogue: Catalogue, index: Index, distractors: Distractors) -> None:
-    for trial in city.known[:5]:
+    for trial in city.unknown[:10]:
         with catalogue.change() as change:
             add_place(change, "new", trial.fix, 1, distractors.describe)
         index.recognize(trial.payload(True))
@@ -79,9 +79,11 @@ def change_and_ask(city: City, catalogue: Catalogue, index: Index, distractors: 
 def cost_table(cities: dict[City, Catalogue], distractors: Distractors) -> None:
     model = waysight.default_model()
     indexes = {city: Index(catalogue, model) for city, catalogue in cities.items()}
-    with_gps = {city: [trial.payload(True) for trial in city.known] for city in cities}
+    with_gps = {city: [trial.payload(True) for trial in city.unknown + city.known] for city in cities}
     query_s = side_by_side([partial(ask_all, indexes[city], with_gps[city]) for city in cities])
-    change_s = side_by_side([partial(change_and_ask, *pair, indexes[pair[0]], distractors) for pair in cities.items()], 2)
+    change_s = side_by_side(
+        [partial(change_and_ask, *pair, indexes[pair[0]], distractors) for pair in cities.items()], 2
+    )
     print_header(
         "References",
         "ms a query with GPS",
@@ -98,8 +100,8 @@ def cost_table(cities: dict[City, Catalogue], distractors: Distractors) -> None:
         index_bytes = sum(path.stat().st_size for path in (index_folder(catalogue) / model.id).iterdir())
         print_row(
             f"{city.size:,}",
-            f"{1000 * asking_s / len(city.known):.2f}",
-            f"{100 * changing_s:.0f}",
+            f"{1000 * asking_s / len(with_gps[city]):.2f}",
+            f"{50 * changing_s:.0f}",
             f"{served.first_answer_s:.1f}",
             f"{served.gps_mb:.0f}",
             f"{served.no_gps_mb:.0f}",
@@ -113,14 +115,19 @@ def against_faiss(city: City, catalogue: Catalogue, photos: Sequence[Grey]) -> N
     peer, index = fastest_index(photos, city.size, queries), Index(catalogue, waysight.default_model())
     jobs = [partial(ask_all, index, payloads), lambda: [peer.search(query, NEIGHBOURS) for query in queries]]
     ours, theirs = (1000 * taken_s / len(trials) for taken_s in side_by_side(jobs, 3))
-    print(f"\nWithout GPS at {city.size:,}: {ours:.1f} ms; faiss's search alone, with {peer.nlist} lists,", end=" ")
+    print(
+        f"\nWithout GPS at {city.size:,}: {ours:.1f} ms; faiss's search alone, with {peer.nlist} lists,",
+        end=" ",
+    )
     print(f"{theirs:.1f} ms: {theirs / ours:.1f}×")
 
 
 def write_sample_pack(city: City, catalogue: Catalogue, path: Path) -> None:
     started = time.perf_counter()
     with path.open("wb") as file:
-        packed = export_pack(catalogue, waysight.default_model(), file, [Disc(city.known[0].fix, _PACK_RADIUS_M)])
+        packed = export_pack(
+            catalogue, waysight.default_model(), file, [Disc(city.unknown[0].fix, _PACK_RADIUS_M)]
+        )
     print(f"{path}: {packed.photos} references in {time.perf_counter() - started:.1f} s")
 
 
@@ -142,6 +149,7 @@ def main() -> None:
         for size in options.sizes:
             city, folder = City(options.data, size), root / str(size)
             if not folder.exists():
+                distractors.restart()
                 city.build(folder, distractors)
             cities[city] = Catalogue.open(folder)
         if options.only in (None, "costs"):

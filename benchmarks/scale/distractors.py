@@ -29,14 +29,20 @@ class Noise:
 
 
 class Distractors:
-    def __init__(self, photos: Sequence[Grey], seed: int = 0) -> None:
-        self._random = np.random.default_rng(seed)
-        self._noise = Noise(self._random)
+    def __init__(self, photos: Sequence[Grey]) -> None:
+        self.restart()
         self._headers: dict[Method, bytes] = {}
         index = waysight.default_model().new_index()
         self._signature = [_by_x(index.read(features)) for features in self._fullest(photos, Method.DEFAULT)]
-        self._tree = [np.frombuffer(f, np.uint8).reshape(-1, _TREE_ROW) for f in self._fullest(photos, Method.TREE)]
+        self._tree = [
+            np.frombuffer(f, np.uint8).reshape(-1, _TREE_ROW) for f in self._fullest(photos, Method.TREE)
+        ]
         self._tree = [table[np.argsort(table[:, _TREE_COLUMN])] for table in self._tree]
+
+    def restart(self) -> None:
+        """Give the same series again."""
+        self._random = np.random.default_rng(0)
+        self._noise = Noise(self._random)
 
     def describe(self, method: Method) -> bytes:
         return self._for_default() if method == Method.DEFAULT else self._for_tree()
@@ -44,18 +50,25 @@ class Distractors:
     def _for_default(self) -> bytes:
         donors = [self._signature[n] for n in self._random.integers(len(self._signature), size=STRIPS)]
         count = len(donors[0].words)
-        strips = [(donor, slice(n * count // STRIPS, (n + 1) * count // STRIPS)) for n, donor in enumerate(donors)]
+        strips = [
+            (donor, slice(n * count // STRIPS, (n + 1) * count // STRIPS)) for n, donor in enumerate(donors)
+        ]
         blocks = np.concatenate([donor.blocks[at.start // BLOCK : at.stop // BLOCK] for donor, at in strips])
         blocks ^= self._noise.take(blocks.nbytes).view(np.uint16).reshape(blocks.shape)
         signatures = np.concatenate([donor.signatures[at] for donor, at in strips])
         signatures ^= self._noise.take(signatures.nbytes).view(np.uint32)
         poses = np.hstack([donor.poses[:, at] for donor, at in strips])
         words = np.concatenate([donor.words[at] for donor, at in strips])
-        return self._headers[Method.DEFAULT] + Reference(blocks, poses, words, signatures, donors[0].size).to_bytes()
+        return (
+            self._headers[Method.DEFAULT]
+            + Reference(blocks, poses, words, signatures, donors[0].size).to_bytes()
+        )
 
     def _for_tree(self) -> bytes:
         donors = (self._tree[n] for n in self._random.integers(len(self._tree), size=STRIPS))
-        strips = [t[n * len(t) // STRIPS : (n + 1) * len(t) // STRIPS].tobytes() for n, t in enumerate(donors)]
+        strips = [
+            t[n * len(t) // STRIPS : (n + 1) * len(t) // STRIPS].tobytes() for n, t in enumerate(donors)
+        ]
         return self._headers[Method.TREE] + b"".join(strips)
 
     def _fullest(self, photos: Sequence[Grey], method: Method) -> list[memoryview]:

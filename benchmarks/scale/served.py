@@ -13,7 +13,6 @@ from typing import NamedTuple
 from waysight.results import TEMPORARY_REASONS
 from waysight_io.broker import BrokerClient, BrokerSettings
 
-
 _RESULTS = "waysight/device/van/result"
 
 
@@ -26,7 +25,9 @@ class Served(NamedTuple):
 def own_memory_mb(pid: int) -> float:
     """Anonymous memory, of the process and its children: mapped files are the kernel's to drop."""
     status = Path(f"/proc/{pid}/status").read_text()
-    children = [int(c) for path in Path(f"/proc/{pid}/task").glob("*/children") for c in path.read_text().split()]
+    children = [
+        int(c) for path in Path(f"/proc/{pid}/task").glob("*/children") for c in path.read_text().split()
+    ]
     return int(status.split("RssAnon:")[1].split()[0]) / 1024 + sum(map(own_memory_mb, children))
 
 
@@ -47,7 +48,7 @@ def serve_and_ask(folder: Path, with_gps: Sequence[bytes], without: Sequence[byt
                 BrokerSettings.from_url(url),
                 "scale",
                 subscriptions=[_RESULTS],
-                on_message=lambda message: results.put(message.payload) if message.topic == _RESULTS else print(message.topic),
+                on_message=lambda message: results.put(message.payload),
             ) as client:
                 client.wait_connected()
 

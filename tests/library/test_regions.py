@@ -1,3 +1,5 @@
+import itertools
+
 """The map's cells, and the shards that are read by them."""
 
 import math
@@ -44,7 +46,7 @@ def test_no_place_within_reach_is_outside_the_region(fix, range_m, bearing, frac
     )
     region = region_of(fix)
     assert key in ALL_KEYS and any(key in keys for keys in region)
-    assert all(earlier.stop <= later.start for earlier, later in zip(region, region[1:], strict=False))
+    assert all(earlier.stop <= later.start for earlier, later in itertools.pairwise(region))
 
 
 @given(st.floats(-80, 80), st.floats(-179, 179))

@@ -7,10 +7,12 @@ from waysight_hub.catalogue.schema import described, descriptions, photos
 
 
 def undescribed(db: Connection, model_id: str) -> Select[int]:
-    description = select(descriptions.c.photo_id).where(
-        descriptions.c.photo_id == photos.c.id, descriptions.c.model_id == model_id
+    mark, described_id = _mark(db, model_id), descriptions.c.photo_id
+    # The mark bounds both sides, or PostgreSQL may read every description for a merge join.
+    description = select(described_id).where(
+        described_id == photos.c.id, described_id > mark, descriptions.c.model_id == model_id
     )
-    return select(photos.c.id).where(photos.c.id > _mark(db, model_id), ~description.exists())
+    return select(photos.c.id).where(photos.c.id > mark, ~description.exists())
 
 
 def is_mark_behind(db: Connection, model_id: str) -> bool:
