@@ -1,7 +1,6 @@
-import itertools
-
 """The map's cells, and the shards that are read by them."""
 
+import itertools
 import math
 
 import numpy as np
