@@ -30,7 +30,7 @@ benchmarks: test-tools
 
 test-tools: .venv/tools-installed .venv/kernels-current
 	@$(call install-debian,$(TEST_PACKAGES))
-	$(BIN)/python -c 'from waysight.warmup import warm_up; warm_up()'
+	$(BIN)/python -c 'import waysight; [waysight.compile_kernels(method) for method in waysight.Method]'
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
