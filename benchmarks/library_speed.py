@@ -13,8 +13,8 @@ import numpy as np
 
 import waysight
 from benchmarks.peers import faiss_voting
-from benchmarks.sets import grey, load_set, training_photos
-from benchmarks.timing import DEFAULT_DATA, print_header, print_row, side_by_side
+from benchmarks.sets import DATA_FOLDER, grey, load_set, training_photos
+from benchmarks.timing import print_header, print_row, side_by_side
 from waysight import Capture, Place, Recognizer
 from waysight.arrays import Bytes, Grey
 from waysight.clustering import k_majority
@@ -103,7 +103,7 @@ def street_queries(data_folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DEFAULT_DATA, help="holds sets/ and training/")
+    parser.add_argument("--data", type=Path, default=DATA_FOLDER, help="holds sets/ and training/")
     parser.add_argument("--avx2", action="store_true")
     parser.add_argument("--only", choices=["encoding", "words", "clustering", "queries"])
     options = parser.parse_args()

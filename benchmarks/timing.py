@@ -3,9 +3,6 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
-
-DEFAULT_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def side_by_side(jobs: Sequence[Callable[[], object]], rounds: int = 5) -> list[float]:

@@ -18,8 +18,8 @@ from benchmarks.scale.city import City, Trial, add_place
 from benchmarks.scale.distractors import Distractors
 from benchmarks.scale.served import serve_and_ask
 from benchmarks.scale.voting import fastest_index
-from benchmarks.sets import grey, training_photos
-from benchmarks.timing import DEFAULT_DATA, print_header, print_row, side_by_side
+from benchmarks.sets import DATA_FOLDER, grey, training_photos
+from benchmarks.timing import print_header, print_row, side_by_side
 from waysight import Method
 from waysight.arrays import Grey
 from waysight_hub.catalogue.database import Catalogue
@@ -133,7 +133,7 @@ def write_sample_pack(city: City, catalogue: Catalogue, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=DEFAULT_DATA, help="holds sets/ and training/")
+    parser.add_argument("--data", type=Path, default=DATA_FOLDER, help="holds sets/ and training/")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1600, 16_000, 160_000])
     parser.add_argument("--keep", type=Path, help="keep the catalogues here, and use them again")
     parser.add_argument("--pack", type=Path, help="also write a pack of about 5,000 references")

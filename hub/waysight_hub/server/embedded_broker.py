@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from amqtt.broker import Broker
+from amqtt.session import Session
 
 from waysight_hub.server.listening import LOOPBACK, listen, url_of
 from waysight_io.broker import BrokerSettings
@@ -18,6 +19,15 @@ _CONFIG = {
 }
 
 
+class _Broker(Broker):  # type: ignore[misc]
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Session
+    ) -> None:
+        """amqtt 0.12 calls this for a new client with every other client's subscriptions."""
+        if any(subscriber is session for subscriber, _ in self.subscriptions.get(subscription[0], ())):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
+
+
 @contextmanager
 def embedded_broker(port: int | None) -> Iterator[BrokerSettings]:
     for name in ("amqtt", "transitions"):
@@ -25,7 +35,7 @@ def embedded_broker(port: int | None) -> Iterator[BrokerSettings]:
     listener = listen(LOOPBACK, port, _USUAL_PORT)
 
     async def start() -> tuple[Broker, asyncio.Server]:
-        broker = Broker(_CONFIG)
+        broker = _Broker(_CONFIG)
         await broker.start()
         # amqtt cannot say which port it took, so it is handed the connections to a socket of ours.
         server = await asyncio.start_server(
