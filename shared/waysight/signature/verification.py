@@ -36,6 +36,10 @@ _FAIR_CLOSENESS, _FAIR_WEIGHT = 0.3, 1.8
 _CRISP_CLOSENESS, _CRISP_WEIGHT, _CRISP_ALLOWANCE = 0.4, 10.0, 0.7
 _PARALLAX_PX = 20.0
 """A true partner may lie this far from where the view puts it."""
+_DECOY_SHIFT_PX = 60
+_DECOY_ALLOWANCE, _DECOY_WEIGHT = 0.15, 3.2
+_WORTH_A_DECOY = 3.0
+"""Less evidence than this names no place, so it need not be doubted."""
 _LEAST_TRUST = 0.02
 _YIELD_POWER = 0.2
 """Pairs prove more when a larger share of the features that had a chance found one."""
@@ -93,6 +97,26 @@ def _thin_crowds(ours: Shorts, theirs: Shorts, closeness: Floats) -> Floats:
     return evidence
 
 
+@kernel
+def _decoy_evidence(
+    descriptors: Descriptors,
+    poses: Shorts,
+    typical: Floats,
+    blocks: UnsignedShorts,
+    theirs: Shorts,
+    view: Doubles,
+) -> float:
+    """What a view that is wrong on purpose finds. Any line of lettering fits another about as well when slid along."""
+    found = 0.0
+    for shift_px in (-_DECOY_SHIFT_PX, _DECOY_SHIFT_PX):
+        slid = poses.copy()
+        for row in range(slid.shape[1]):
+            slid[X, row] += shift_px
+        partners, closeness = match_guided(descriptors, slid, typical, blocks, theirs, view)
+        found += _thin_crowds(poses, columns(theirs, partners), closeness).sum()
+    return found / 2
+
+
 @inline
 def _centrality(poses: Shorts, column: int | np.integer, size: Shorts) -> float:
     x, y = 2 * poses[X, column] / size[0], 2 * poses[Y, column] / size[1]
@@ -121,11 +145,14 @@ def verify(
 
     partners, closeness = match_guided(descriptors, poses, free.typical, blocks, theirs, view)
     evidence = _thin_crowds(poses, columns(theirs, partners), closeness)
-    paired = np.flatnonzero(evidence)
+    paired, plain_total = np.flatnonzero(evidence), evidence.sum()
     pair_yield = (3 * (len(paired) + 3) / (np.count_nonzero(partners >= 0) + 30)) ** _YIELD_POWER
     for row in paired:
         height = 1 - _GROUND_DISCOUNT * min(max(2 * poses[Y, row] / size[1], 0), 1)
         centrality = _centrality(poses, row, size) * _centrality(theirs, partners[row], their_size)
         evidence[row] *= height * centrality
     doubt = _misplacement(poses, theirs, view, free, partners, closeness) / (evidence.sum() + 1e-6)
+    if (1 - doubt**2) * evidence.sum() * pair_yield > _WORTH_A_DECOY:
+        decoy_share = _decoy_evidence(descriptors, poses, free.typical, blocks, theirs, view) / plain_total
+        doubt += _DECOY_WEIGHT * max(decoy_share - _DECOY_ALLOWANCE, 0)
     return Verified(partners, evidence * np.float32(pair_yield), max(1 - doubt**2, _LEAST_TRUST))
