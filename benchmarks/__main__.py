@@ -20,6 +20,7 @@ def commands(scratch: Path) -> list[list[str | Path]]:
         ["scale", "--pack", pack],
         ["hub_workers", DATA_FOLDER],
         ["rolled_queries"],
+        ["look_alikes"],
         ["edge_drive"],
         ["edge_roll", DATA_FOLDER / "files/drive/motion.csv"],
         ["edge_replay"],
