@@ -25,7 +25,7 @@ test-system: test-tools
 	$(SUDO) $(BIN)/pytest -m system
 
 benchmarks: test-tools
-	@$(call install-debian,llvm)
+	@$(call install-debian,llvm-19)
 	$(BIN)/python -m benchmarks
 
 test-tools: .venv/tools-installed .venv/kernels-current

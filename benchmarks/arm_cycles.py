@@ -15,17 +15,18 @@ from pathlib import Path
 from benchmarks.timing import print_header, print_row
 from tests.library.arm import run_on_arm
 
-_CORES = ("cortex-a53", "cortex-a72", "cortex-a76")
+_CORES = ("cortex-a53", "cortex-a72", "neoverse-n1")
+"""LLVM has no timings for the Cortex-A76 but those of the N1, the same core as built for servers."""
 _ITERATIONS = 100
 # The kernel, an instruction that marks its main loop, and what one turn of that loop does.
 _LOOPS = [
-    ("orb.pyramid.build_pyramid", "tbl", "16 pixels"),
+    ("orb.pyramid.build_pyramid", "tbl", "12 pixels"),
     ("orb.fast.score_corners", "umin", "16 pixels"),
     ("orb.fast.find_corners", "cmhi", "16 pixels"),
     ("orb.patches._sample", "smin", "8 samples"),
     ("orb.patches._sum_boxes", "smax", "8 cells"),
-    ("orb.binary_tests.filter_responses", "mla", "part of a feature"),
-    ("orb.binary_tests.run_tests", "mla", "part of a feature"),
+    ("orb.binary_tests.filter_responses", "mla", "64 products"),
+    ("orb.binary_tests.run_tests", "mla", "128 products"),
     ("vocabulary._descend", "cnt", "32 distances"),
     ("signature.inverted_file._scan", "cnt", "32 postings"),
     ("signature.matching.match_freely", "cnt", "32 distances"),
@@ -57,7 +58,7 @@ def main_loop(listing: str, mark: str) -> list[str]:
 
 
 def cycles(loop: list[str], core: str) -> float:
-    command = ["llvm-mca", "-mtriple=aarch64", f"-mcpu={core}", f"-iterations={_ITERATIONS}"]
+    command = ["llvm-mca-19", "-mtriple=aarch64", f"-mcpu={core}", f"-iterations={_ITERATIONS}"]
     report = subprocess.run(command, input="\n".join(loop), text=True, capture_output=True, check=True).stdout
     return int(re.search(r"Total Cycles:\s+(\d+)", report)[1]) / _ITERATIONS
 

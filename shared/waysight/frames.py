@@ -46,11 +46,11 @@ def _fourth_power(difference: Vector) -> Vector:
 
 @kernel
 def _survey(frame: Grey) -> tuple[int, int, float]:
-    """The brightest level, the strongest edge and the sharpness, from every eighth row."""
+    """The brightest level, the strongest edge and the sharpness, from every ninth row, which no grid of 8-pixel blocks falls in with."""
     height, width = frame.shape
     darkness = calmness = splat(np.int16(255), _LANES)
     sums = np.ones(4)
-    for start in range(0, (height - 8) * width, 8 * width):
+    for start in range(0, (height - 8) * width, 9 * width):
         near_across = far_across = near_down = far_down = splat(np.uint32(0), _LANES)
         for at in range(start, start + width - 8 - _LANES + 1, _LANES):
             level = convert(load(frame, at, _LANES), np.int16)

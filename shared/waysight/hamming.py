@@ -3,7 +3,7 @@
 import numpy as np
 
 from waysight.arrays import Descriptors, Ints, UnsignedShorts
-from waysight.simd import Vector, convert, inline, kernel, least, load, splat, where_greater
+from waysight.simd import Vector, convert, inline, kernel, lane_of, least, load, splat, where_greater
 
 BITS = 256
 PARTS = BITS // 16
@@ -29,10 +29,16 @@ def to_blocks(descriptors: Descriptors, group: int | None = None) -> UnsignedSho
 
 
 @inline
-def block_distances(descriptors: Descriptors, row: int, blocks: UnsignedShorts, block: int) -> Vector:
+def held(descriptors: Descriptors, row: int) -> Vector:
+    """One descriptor as a value, which stays in registers whatever a loop stores."""
+    return load(descriptors, row * PARTS, PARTS)
+
+
+@inline
+def block_distances(descriptor: Vector, blocks: UnsignedShorts, block: int) -> Vector:
     total = splat(np.uint16(0), BLOCK)
     for part in range(PARTS):
-        total += popcount(load(blocks, (block * PARTS + part) * BLOCK, BLOCK) ^ descriptors[row, part])
+        total += popcount(load(blocks, (block * PARTS + part) * BLOCK, BLOCK) ^ lane_of(descriptor, part))
     return total
 
 
@@ -44,10 +50,10 @@ def nearest_in_blocks(
     descriptors: Descriptors, row: int, blocks: UnsignedShorts, first: int, end: int
 ) -> int:
     """The nearest of those stored in blocks `first` to `end`, counted from `first`. The earliest wins a tie."""
-    best = splat(np.uint16(BITS + 1), BLOCK)
+    descriptor, best = held(descriptors, row), splat(np.uint16(BITS + 1), BLOCK)
     best_block = splat(np.uint16(0), BLOCK)
     for block in range(first, end):
-        distances = block_distances(descriptors, row, blocks, block)
+        distances = block_distances(descriptor, blocks, block)
         best_block = where_greater(best, distances, block - first, best_block)
         best = min(best, distances)
     keys = (

@@ -162,6 +162,11 @@ def splat(_: Any, scalar: Any, lanes: Any) -> Any:
 
 
 @_operation
+def lane_of(_: Any, vector: Any, lane: Any) -> Any:
+    return vector.element(vector, types.intp), lambda _context, builder, _, v: builder.extract_element(*v)
+
+
+@_operation
 def convert(_: Any, vector: Any, element: Any) -> Any:
     """Widen, truncate, or change between integer and float32."""
     source, target = vector.element, element.instance_type

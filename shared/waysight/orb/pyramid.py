@@ -5,16 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from waysight.arrays import Bytes, Grey, Ints
-from waysight.simd import Vector, convert, inline, kernel, load, shuffler, store
+from waysight.simd import REGISTER_BYTES, Vector, convert, inline, kernel, load, shuffler, store
 
 SCALE_STEP = 1.25
 SLACK = 128
 """Spare elements after a buffer, which vector loads and stores may run into."""
 
 # Five pixels become four. Each is a blend of two, in sixteenths, by the area that it covers.
-_FIRST_WEIGHT = np.array([13, 10, 6, 3] * 4, np.uint16)
-_firsts = shuffler([lane + lane // 4 for lane in range(16)])
-_seconds = shuffler([lane + lane // 4 + 1 for lane in range(16)])
+_LANES = max(16, REGISTER_BYTES // 2)
+_GROUPS = _LANES // 5
+_FIRST_WEIGHT = np.resize(np.array([13, 10, 6, 3, 0], np.uint16), _LANES)
+_drop_fifths = shuffler([min(lane + lane // 4, _LANES - 1) for lane in range(_LANES)])
 
 
 class Pyramid(NamedTuple):
@@ -47,7 +48,7 @@ def build_pyramid(grey: Grey, levels: int) -> Pyramid:
         pixels[at] = flat[at]
 
     row = np.empty(widths[0] + SLACK, np.uint8)
-    column_weights = load(_FIRST_WEIGHT, 0, 16)
+    column_weights = load(_FIRST_WEIGHT, 0, _LANES)
     for level in range(1, levels):
         source_width = widths[level - 1]
         for y in range(heights[level]):
@@ -57,7 +58,7 @@ def build_pyramid(grey: Grey, levels: int) -> Pyramid:
                 blended = _blend(load(pixels, x, 32), load(pixels, x + source_width, 32), row_weight)
                 store(row, x - upper, blended)
             target = starts[level] + y * widths[level]
-            for x in range(0, widths[level], 16):
-                span = load(row, x + x // 4, 32)
-                store(pixels, target + x, _blend(_firsts(span), _seconds(span), column_weights))
+            for group in range(0, -(-widths[level] // 4), _GROUPS):
+                mixed = _blend(load(row, 5 * group, _LANES), load(row, 5 * group + 1, _LANES), column_weights)
+                store(pixels, target + 4 * group, _drop_fifths(mixed))
     return Pyramid(pixels, starts, widths, heights)

@@ -6,7 +6,7 @@ import numpy as np
 
 from waysight.arrays import Descriptors, Doubles, Floats, Ints, Shorts, UnsignedShorts
 from waysight.frames import WORKING_SIDE
-from waysight.hamming import BITS, BLOCK, block_distances
+from waysight.hamming import BITS, BLOCK, block_distances, held
 from waysight.orb.extract import LEVEL_SCALES
 from waysight.orb.patches import FULL_TURN
 from waysight.orb.pyramid import SCALE_STEP
@@ -48,9 +48,9 @@ def match_freely(descriptors: Descriptors, blocks: UnsignedShorts) -> FreeMatche
     )
     backwards = np.full(len(blocks) * BLOCK, BITS, np.uint16)
     for row in range(count):
-        best = splat(np.uint16(0xFFFF), BLOCK)
+        descriptor, best = held(descriptors, row), splat(np.uint16(0xFFFF), BLOCK)
         for block in range(len(blocks)):
-            found = block_distances(descriptors, row, blocks, block)
+            found = block_distances(descriptor, blocks, block)
             store(backwards, block * BLOCK, min(load(backwards, block * BLOCK, BLOCK), found))
             best = min(best, found << _BLOCK_BITS | block)
         key = least(best)
@@ -121,7 +121,7 @@ def match_guided(
             lanes &= greater_lanes(levels, finest - 1) & ~greater_lanes(levels, coarsest)
             lanes &= ~greater_lanes(turns, 2 * ANGLE_SLACK)
             if lanes:
-                store(distances, 0, block_distances(descriptors, row, blocks, block))
+                store(distances, 0, block_distances(held(descriptors, row), blocks, block))
             while lanes:
                 lane = lowest_lane(lanes)
                 lanes &= lanes - 1
