@@ -33,9 +33,12 @@ def test_real_gpx_files_are_read_or_say_that_they_have_no_times(shared_data):
     tracks = shared_data / "files/tracks"
     assert len(read_tracks([tracks / "around-visnjan-with-car.gpx"]).points) > 50
     assert read_tracks([tracks / "track-with-empty-segment.gpx"]).points
-    for name in ("cerknicko-without-times.gpx", "unicode_with_bom.gpx"):
-        with pytest.raises(WaysightError, match="no track point has a time"):
-            read_tracks([tracks / name])
+    # Despite its name, five of its 296 points have times.
+    partly_timed = read_tracks([tracks / "cerknicko-without-times.gpx"])
+    assert len(partly_timed.points) == 5
+    assert partly_timed.span == "2010-08-05 16:22:52 to 2010-08-05 16:23:49 UTC"
+    with pytest.raises(WaysightError, match="no track point has a time"):
+        read_tracks([tracks / "unicode_with_bom.gpx"])
 
 
 def test_a_position_between_points_crosses_the_antimeridian():
