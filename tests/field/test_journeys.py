@@ -11,7 +11,7 @@ from tests.support.browser import PHONE, open_page
 from tests.support.field import log_in, login_links, press, start_field_kit
 from tests.support.network import wait_until
 from tests.support.network_camera import NetworkCamera
-from tests.support.site import run_command
+from tests.support.site import STARTING_S, run_command
 from waysight_io.street import Street
 
 STREET = Street()
@@ -52,7 +52,7 @@ def press_until(page, label, reply):
         expect(page.locator("#reply")).to_be_visible()
         return reply in page.locator("#reply").inner_text()
 
-    wait_until(replied, 120, reply)
+    wait_until(replied, 60, reply)
 
 
 def test_enrol_offline_approve_and_recognise(site, page, camera):
@@ -80,7 +80,7 @@ def test_enrol_offline_approve_and_recognise(site, page, camera):
     expect(page.locator("#connection")).to_contain_text("does not answer")
     site.start_hub()
     service = site.edge(**on_foot(camera))
-    wait_until(lambda: len(site.observer.payloads("/receipt")) >= 3, 240)
+    wait_until(lambda: len(site.observer.payloads("/receipt")) >= 3, STARTING_S)
     site.observer.wait_for("/health", lambda health: health["enrolments_waiting"] == 0)
     refusal = run_command("waysight_edge", "field", "--config", site.settings(**on_foot(camera)), check=False)
     assert (refusal.returncode, "systemctl stop waysight-edge" in refusal.stderr) == (1, True)
@@ -100,6 +100,7 @@ def test_enrol_offline_approve_and_recognise(site, page, camera):
     assert page.locator('img[src="x"]').count() == 0
 
     camera.picture = camera.picture // 40
+    expect(page.locator("#ranking li")).to_have_count(0)
     press_until(page, "Recognise", "The picture is black")
 
 
@@ -163,7 +164,7 @@ def test_the_page_records_offers_the_file_and_finishes(site, page, pack):
     page.goto(address)
     page.get_by_label("Type the code").fill(f" {code.lower()} ")
     press(page, "Log in")
-    expect(page.locator("#place")).to_have_text(KNOWN.name, timeout=240_000)
+    expect(page.locator("#place")).to_have_text(KNOWN.name, timeout=1000 * STARTING_S)
     expect(page.locator("#tilt")).to_contain_text("°")
     expect(page.locator("#answerer")).to_have_text("from pack")
     press(page, "Record")
@@ -172,6 +173,7 @@ def test_the_page_records_offers_the_file_and_finishes(site, page, pack):
     press(page, "It's this")
     expect(page.locator("#reply")).to_have_text(f"Noted: this is {KNOWN.name}.")
     press(page, "Stop recording")
+    wait_until(lambda: "Saved " in kit.log.read_text())
     with page.expect_download() as download:
         page.locator("#recordings a").click()
     copy = site.folder / "downloaded"

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
 
@@ -28,16 +29,17 @@ _STEADYING_FRAMES = 3
 class Follower(Companion):
     """The daemon's thread feeds it, and any other may use it."""
 
-    def __init__(self, settings: Settings, tracker: RollTracker | None) -> None:
+    def __init__(
+        self, settings: Settings, tracker: RollTracker | None, on_recorded: Callable[[Recorder], None]
+    ) -> None:
         self.state = State()
         self.health: Health | None = None
-        self.result: tuple[Result, float] | None = None
-        """The latest, with the time at which it came."""
+        self.result: Result | None = None
         self.recorder: Recorder | None = None
         self.looked_s = time.monotonic()
         self.clock = Clock(time.time() - time.monotonic())
-        self._settings, self._tracker = settings, tracker
-        self._lock = threading.Lock()
+        self._settings, self._tracker, self._on_recorded = settings, tracker, on_recorded
+        self._lock, self._saving = threading.Lock(), threading.Lock()
         self._views: deque[View] = deque(maxlen=_STEADYING_FRAMES)
         self._wanted: Future[Result] | None = None
         self._awaited: tuple[str, Future[Result]] | None = None
@@ -49,6 +51,8 @@ class Follower(Companion):
     def see(self, view: View, pipeline: Pipeline) -> Question | None:
         with self._lock:
             self._views.append(view)
+            if pipeline.chooser.fault:  # nothing is asked, so the last ranking would stand for ever
+                self.result = None
             if recorder := self._running_recorder():
                 place = self.state.place
                 recorder.see(view, self.clock, Named(place.id, place.name) if place else None)
@@ -67,7 +71,7 @@ class Follower(Companion):
         if result.historical:
             return
         with self._lock:
-            self.result = (result, now_s)
+            self.result = result
             if recorder := self._running_recorder():
                 recorder.hear(result, now_s)
             if self._awaited and self._awaited[0] == result.query_id:
@@ -113,11 +117,14 @@ class Follower(Companion):
             self.recorder = Recorder(path, self._settings, self._tracker)
 
     def stop_recording(self) -> Recorder | None:
-        with self._lock:
-            recorder, self.recorder = self.recorder, None
-        if recorder:
-            recorder.close()
-        return recorder
+        """All is on disk when this returns, even if another thread was first to stop it."""
+        with self._saving:
+            with self._lock:
+                recorder, self.recorder = self.recorder, None
+            if recorder:
+                recorder.close()
+                self._on_recorded(recorder)
+            return recorder
 
     def tap(self, verdict: Verdict, place: Named | None) -> None:
         with self._lock:

@@ -124,7 +124,7 @@ class FieldKit:
     def _ranking(self) -> list[dict[str, Any]]:
         if (latest := self._follower.result) is None or self._follower.state.reason:
             return []
-        matched = latest[0].place
+        matched = latest.place
         return [
             {
                 "id": entry.id,
@@ -133,7 +133,7 @@ class FieldKit:
                 "distance_m": entry.distance_m,
                 "matched": matched is not None and matched.id == entry.id,
             }
-            for entry in latest[0].ranking[:3]
+            for entry in latest.ranking[:3]
         ]
 
     def _recognise(self, _: Command) -> Reply:

@@ -44,8 +44,8 @@ def serve(
         listener, host = listen(where)
         running.enter_context(listener)
         rig = Rig(settings)
-        follower = Follower(settings, rig.roll_tracker)
-        running.callback(lambda: _report(follower.stop_recording()))
+        follower = Follower(settings, rig.roll_tracker, on_recorded=_report)
+        running.callback(follower.stop_recording)
         if record_to:
             follower.start_recording(record_to)
             say(f"Recording to {record_to}")
@@ -122,8 +122,8 @@ def _announce(host: str, port: int, code: str) -> None:
         print("The code logs in one browser. Finish on the page, or with Ctrl-C.", flush=True)
 
 
-def _report(recorder: Recorder | None) -> None:
-    if recorder and recorder.bytes:
+def _report(recorder: Recorder) -> None:
+    if recorder.bytes:
         say(
             f"Saved {recorder.path}: {recorder.seconds:.0f} s, {recorder.bytes / 1e6:.1f} MB, {recorder.taps} taps"
         )
