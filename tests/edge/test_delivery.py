@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from waysight.query import Capture, Method, Query, pack, unpack
 from waysight.results import Reason, Result, Status
 from waysight_edge.clock import BOOT_ID, Clock
+from waysight_edge.daemon.identity import Identity
 from waysight_edge.daemon.memory import DataBudget, Memory
 from waysight_edge.delivery.courier import Courier
+from waysight_edge.delivery.link import Link
 from waysight_edge.delivery.outbox import EnrolmentSender, Outbox
 from waysight_edge.delivery.spool import FILE_NAME, Entry, Spool
 from waysight_edge.delivery.views import ViewUploader
@@ -21,6 +23,8 @@ from waysight_edge.pipeline.core import Question
 from waysight_edge.sensors.base import Frame
 from waysight_edge.settings_file import parse_settings
 from waysight_io import uploads
+from waysight_io.broker import Message
+from waysight_io.messages import Info
 
 MEGABYTE = 1_000_000
 PICTURE = np.full((960, 1280), 200, np.uint8)
@@ -174,6 +178,14 @@ def test_the_budget_survives_a_restart_and_a_wild_clock_and_renews_at_midnight(t
     assert budget.spent
     budget.count(200, noon, 43_201)
     assert budget.allows_backlog
+
+
+def test_an_earlier_runs_info_from_a_restored_broker_is_no_rival(tmp_path):
+    earlier, identity = (Identity(Link(), Memory(tmp_path)) for _ in range(2))
+    for instance, is_rival in [(identity.instance, False), (earlier.instance, False), ("stranger", True)]:
+        info = Info(version="", profile="", method="", model="", instance=instance)
+        identity.hear_info(Message("info", msgspec.json.encode(info), retained=True), 0)
+        assert bool(identity.problem(1)) == is_rival
 
 
 def upload_views(toml, seconds, status=Status.UNKNOWN, affordable=True):

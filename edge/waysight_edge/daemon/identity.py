@@ -6,19 +6,25 @@ import secrets
 
 import msgspec
 
+from waysight_edge.daemon.memory import Memory
 from waysight_edge.delivery.link import Link
 from waysight_io.broker import Message
 from waysight_io.messages import Info
 
 _BACK_OFF_S = (30, 60)
 _FORGIVEN_AFTER_S = 300
+_REMEMBERED_RUNS = 20
 
 
 class Identity:
     """The broker lets one client hold an id, so two would throw each other off every second."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, memory: Memory) -> None:
         self.instance = secrets.token_hex(6)
+        # A broker that has crashed comes back with an older `info`, which is no rival's.
+        self._earlier = memory.values.instances[-_REMEMBERED_RUNS:]
+        memory.values.instances = [*self._earlier, self.instance]
+        memory.save()
         self._link = link
         self._claimed = False
         self._rival_seen_s = -math.inf
@@ -31,7 +37,7 @@ class Identity:
             return
         if instance == self.instance:
             self._claimed = True
-        elif self._claimed:
+        elif self._claimed and instance not in self._earlier:
             self._rival_seen_s = now_s
             self._link.set_reconnect_delay(random.randint(*_BACK_OFF_S))
 

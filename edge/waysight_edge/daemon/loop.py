@@ -32,6 +32,7 @@ from waysight_io.service import Watchdog, notify_ready, notify_stopping
 from waysight_io.uploads import Receipt
 
 _CHECK_INTERVAL_S = 1.0
+_CONNECTING_S = 2.0
 _UNUSABLE_AFTER_S = 10.0
 _FATAL_PARTS = {"camera", "identity"}
 _FATAL_WITHOUT_A_PACK = {"hub", "model"}
@@ -60,7 +61,7 @@ class Daemon:
         self._answers = Answers(settings, self._link, self._courier, self._budget, self._pipeline)
         self._requests = Requests(settings, self._link, self._memory, self._pipeline)
         self._reporter = Reporter(self._link, settings.runtime_dir)
-        self._identity = Identity(self._link)
+        self._identity = Identity(self._link, self._memory)
         self.camera = CameraFeed(rig.open_camera, settings.camera, on_frame=self._link.wake)
 
     def run(self, stop: threading.Event) -> None:
@@ -71,7 +72,8 @@ class Daemon:
                 running.enter_context(worker)
             running.enter_context(self._link)
             running.callback(self._shut_down)
-            self._check(time.monotonic())
+            self._started_s = time.monotonic()
+            self._check(self._started_s)
             notify_ready()
             wait_s = 0.0
             while not (stop.is_set() or self._requests.restart_wanted):
@@ -177,6 +179,9 @@ class Daemon:
         if self.camera.supervise() and all(worker.alive for worker in self._rig.workers):
             self._watchdog.feed()
         self._reporter.info(self._info())
+        is_connecting = self._settings.broker and now_s - self._started_s < _CONNECTING_S
+        if is_connecting and not self._link.hub_online:
+            return  # or every start would report a fault
         health = self._health(now_s)
         self._reporter.health(health, now_s)
         self._companion.note_health(health)
@@ -205,7 +210,7 @@ class Daemon:
         problems, motion = self._problems(now_s), self._rig.locator.motion_at(now_s)
         answerer = self._answers.answerer(now_s)
         fatal = _FATAL_PARTS if answerer == "pack" else _FATAL_PARTS | _FATAL_WITHOUT_A_PACK
-        is_fault = problems.keys() & fatal or self._obstacle == "pack_fault"
+        is_fault = problems.keys() & fatal or self._find_obstacle(now_s) == "pack_fault"
         return Health(
             status="fault" if is_fault else "degraded" if problems else "ok",
             problems=problems,

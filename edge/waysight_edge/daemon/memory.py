@@ -25,6 +25,8 @@ class Remembered(Struct):
     boot_id: str = BOOT_ID
     transactions: dict[str, float] = field(default_factory=dict)
     """Requests lately acted on, with their monotonic times in that boot."""
+    instances: list[str] = field(default_factory=list)
+    """The names that this card's latest runs went by."""
 
 
 class Memory:

@@ -53,7 +53,7 @@ class Reporter:
 
     def health(self, health: Health, now_s: float) -> None:
         modes = (health.paused, health.clock_trusted, health.answered_by, health.enrolments_waiting)
-        gist = (health.problems, modes, health.dropped > 0)
+        gist = (health.status, health.problems, modes, health.dropped > 0)
         # A pack's sightings pass through the spool all the time, which is no news.
         backlog_changed = (
             health.spooled == 0 < self._spooled or self._spooled <= MAX_IN_FLIGHT < health.spooled
