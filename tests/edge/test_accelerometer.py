@@ -2,6 +2,8 @@ import json
 import math
 import subprocess
 import sys
+import time
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -11,12 +13,15 @@ from hypothesis import strategies as st
 
 from tests.support.i2c import SHEETS, EmulatedChip
 from tests.support.motion import TILTS, roll_errors_deg
+from tests.support.network import wait_until
 from waysight.geo import Fix
 from waysight_edge.sensors.accelerometer import I2cAccelerometer
-from waysight_edge.sensors.base import Motion, SensorError
-from waysight_edge.sensors.calibration import Calibration
+from waysight_edge.sensors.base import Locator, Motion, SensorError
+from waysight_edge.sensors.calibration import ALIGNED, Calibration
 from waysight_edge.sensors.gravity import QuickRollFilter, SteadyRollFilter, without_manoeuvre
+from waysight_edge.sensors.roll_tracker import RollTracker
 from waysight_edge.settings import AccelerometerSection
+from waysight_edge.settings_file import parse_settings
 
 READ_ONCE = """
 import json
@@ -90,6 +95,18 @@ def test_the_calibrate_command_guides_through_both_poses(tmp_path):
     assert process.returncode == 0
     axes = Calibration.load(tmp_path).camera_from_chip
     assert np.allclose(axes, [(0, -1, 0), (0, 0, -1), (1, 0, 0)])
+
+
+def test_a_service_that_awaits_calibration_leaves_the_chip_alone_and_then_uses_it(tmp_path):
+    open_chip = Mock(return_value=Mock(read=lambda: (0, -1, 0)))
+    settings = parse_settings('id = "a"\nbroker.url = "mqtt://hub"')
+    with RollTracker(open_chip, lambda: Calibration.load(tmp_path), Locator(), settings) as tracker:
+        wait_until(lambda: "not calibrated" in (tracker.problem or ""))
+        (tmp_path / "calibration.json").write_bytes(b"\xff")
+        wait_until(lambda: "unusable" in tracker.problem)
+        ALIGNED.save(tmp_path)
+        wait_until(lambda: tracker.history.roll_at(time.monotonic()) == 0)
+    assert open_chip.call_count == 1
 
 
 @pytest.mark.parametrize("tilt", list(TILTS)[:4])

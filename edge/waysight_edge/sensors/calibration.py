@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from waysight_edge.sensors.base import Accelerometer, SensorError, Vector
-from waysight_edge.storage import read_json, write_atomically
+from waysight_edge.storage import write_atomically
 
 _FILE_NAME = "calibration.json"
 _STILL_G = 0.06
@@ -35,9 +35,13 @@ class Calibration(msgspec.Struct, frozen=True):
 
     @classmethod
     def load(cls, state_dir: Path) -> "Calibration":
-        if calibration := read_json(state_dir / _FILE_NAME, cls):
-            return calibration
-        raise SensorError("the accelerometer is not calibrated; run `sudo waysight-edge calibrate`")
+        try:
+            return msgspec.json.decode((state_dir / _FILE_NAME).read_bytes(), type=cls)
+        except FileNotFoundError:
+            problem = "the accelerometer is not calibrated"
+        except (OSError, ValueError, msgspec.DecodeError) as error:
+            problem = f"{state_dir / _FILE_NAME} is unusable ({error})"
+        raise SensorError(f"{problem}; run `sudo waysight-edge calibrate`")
 
     def save(self, state_dir: Path) -> None:
         write_atomically(state_dir / _FILE_NAME, msgspec.json.encode(self))

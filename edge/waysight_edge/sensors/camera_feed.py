@@ -14,7 +14,7 @@ from waysight_edge.settings import CameraSection
 
 log = logging.getLogger(__name__)
 
-_RETRY_S = 1.0
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 1.0, 30.0
 _MAX_STUCK_THREADS = 3
 _STUCK_AFTER_TIMEOUTS = 3
 _DETAIL_RANGE = 16
@@ -67,7 +67,7 @@ class CameraFeed:
     def supervise(self) -> bool:
         """Replace a capture that is stuck in its driver. False when only a new process can help."""
         self._retired = [thread for thread in self._retired if thread.is_alive()]
-        patience_s = _STUCK_AFTER_TIMEOUTS * self._settings.timeout_s + self.interval_s + _RETRY_S
+        patience_s = _STUCK_AFTER_TIMEOUTS * self._settings.timeout_s + self.interval_s + _FIRST_RETRY_S
         if self._thread and time.monotonic() - self._progress_s > patience_s:
             if len(self._retired) >= _MAX_STUCK_THREADS:
                 return False
@@ -78,16 +78,23 @@ class CameraFeed:
         return not (self._retired and self.problem)
 
     def _run(self, stopping: threading.Event) -> None:
+        retry_s = _FIRST_RETRY_S
         while not stopping.is_set():
+            opened_s = time.monotonic()
             try:
                 with contextlib.closing(self._open_camera()) as camera:
                     self._progress_s = self._changed_s = time.monotonic()
                     self._capture(camera, stopping)
             except Exception as error:  # drivers raise what they like, and the answer is always to reopen
-                if not stopping.is_set():
-                    self._progress_s = time.monotonic()
-                    self._fail(str(error) if isinstance(error, SensorError) else f"camera error: {error!r}")
-                stopping.wait(_RETRY_S)
+                if stopping.is_set():
+                    return
+                self._fail(str(error) if isinstance(error, SensorError) else f"camera error: {error!r}")
+                # One that keeps failing soon after it opens would flood the journal, the broker and the budget.
+                if self._delivered_s - opened_s > _LONGEST_RETRY_S:
+                    retry_s = _FIRST_RETRY_S
+                self._progress_s = time.monotonic() + retry_s
+                stopping.wait(retry_s)
+                retry_s = min(2 * retry_s, _LONGEST_RETRY_S)
 
     def _capture(self, camera: Camera, stopping: threading.Event) -> None:
         due_s = time.monotonic()

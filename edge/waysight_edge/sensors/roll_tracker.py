@@ -69,14 +69,25 @@ class RollTracker(Worker):
             try:
                 with contextlib.closing(self._open_accelerometer()) as accelerometer:
                     self.name = accelerometer.name
-                    self._track(accelerometer, self._load_calibration())
+                    self._track(accelerometer)
             except SensorError as error:
                 self.problem, self.history = str(error), RollHistory(self._settings)
                 self._stopping.wait(_RETRY_S)
 
-    def _track(self, accelerometer: Accelerometer, calibration: Calibration) -> None:
+    def _await_calibration(self) -> Calibration | None:
+        """The chip stays open meanwhile: setting it up again would spoil the readings of `calibrate`."""
         while not self._stopping.is_set():
+            try:
+                return self._load_calibration()
+            except SensorError as error:
+                self.problem = str(error)
+                self._stopping.wait(_RETRY_S)
+        return None
+
+    def _track(self, accelerometer: Accelerometer) -> None:
+        calibration = self._await_calibration()
+        while calibration and not self._stopping.is_set():
             gravity, now_s = calibration.gravity(accelerometer.read()), time.monotonic()
             self.history.add(now_s, gravity, self._locator.motion_at(now_s))
             self.problem = None
-            time.sleep(_RESTING_SAMPLE_S if self.resting else _SAMPLE_S)
+            self._stopping.wait(_RESTING_SAMPLE_S if self.resting else _SAMPLE_S)
