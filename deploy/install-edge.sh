@@ -57,6 +57,9 @@ if [ -n "$settings" ]; then
     check_settings "$settings"
     [ "$(realpath "$settings")" = /etc/waysight/edge.toml ] ||
         install -D -m 640 -g waysight-edge "$settings" /etc/waysight/edge.toml
+    for rival in /boot/firmware/waysight-edge.toml /boot/firmware/waysight-edge.toml.txt; do
+        [ ! -f "$rival" ] || echo "warning: $rival is read in place of /etc/waysight/edge.toml" >&2
+    done
 fi
 if [ -f /etc/waysight/edge.toml ]; then
     chown root:waysight-edge /etc/waysight/edge.toml

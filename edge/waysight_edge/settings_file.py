@@ -44,6 +44,7 @@ def load_settings(path: Path | None = None) -> Settings:
 
 
 def parse_settings(text: str) -> Settings:
+    text = re.sub("\r\n?", "\n", text)
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -93,6 +94,8 @@ def _syntax_message(error: str, text: str) -> str:
         fix = "give each key and each [section] once"
     elif re.search("[“”‘’„]", line):  # noqa: RUF001
         fix = 'replace the curly quotes with straight ones (")'
+    elif line.lstrip().startswith("```"):
+        fix = "remove the ``` lines that were pasted with it"
     elif "\xa0" in line:
         fix = "the line holds a non-breaking space: type its spaces again"
     elif "\\" in line:

@@ -44,6 +44,7 @@ MANUAL = (DOCS / "edge-settings.md").read_text()
         (MINIMAL.replace('"secret"', "“secret”"), "curly quotes"),
         (MINIMAL.replace("van-1", "van/#", 1), "id 'van/#' must be"),
         (MINIMAL.replace("mqtt://", "mqtt:secret@"), "[broker] the broker's URL must be"),
+        (f"```toml\n{MINIMAL}```", "remove the ``` lines"),
         ('id = "a"', "broker: missing"),
         ('id = "a"\npack.file = "/a.pack"', "broker: missing"),
         ('id = "a"\npack.use = "always"', '[pack] use = "always" needs a file'),
@@ -63,7 +64,7 @@ def test_a_file_from_notepad_on_the_boot_partition_wins(tmp_path):
     system_file.write_text(MINIMAL.replace("van-1", "old"))
     (tmp_path / "waysight-edge.toml.txt").write_text(MINIMAL, encoding="utf-8-sig", newline="\r\n")
     settings = load_settings(find_settings(tmp_path, system_file))
-    assert settings == parse_settings(MINIMAL)
+    assert settings == parse_settings(MINIMAL) == parse_settings(MINIMAL.replace("\n", "\r"))
     assert "secret" not in repr(settings)
 
 
