@@ -56,7 +56,12 @@ def test_steps_of_the_wall_clock_disturb_nothing_and_times_are_flagged_until_tru
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
     assert library, "libfaketime is missing: apt-get install libfaketime"
     (offset := tmp_path / "offset").write_text("+0")
+    # libfaketime 0.9.10 breaks the clock_nanosleep behind time.sleep when it spares the monotonic clock.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import select, time\ntime.sleep = lambda seconds: select.select([], [], [], seconds)"
+    )
     faked = {
+        "PYTHONPATH": str(tmp_path),
         "LD_PRELOAD": str(library),
         "FAKETIME_TIMESTAMP_FILE": str(offset),
         "FAKETIME_CACHE_DURATION": "1",
@@ -124,8 +129,7 @@ def test_two_devices_from_one_card_back_off_and_say_so(site):
     site.edge("copy")
     site.wait_for_problem("identity")
     for name in ("original", "copy"):
-        health_file = site.folder / name / "run" / "health.json"
-        wait_until(lambda file=health_file: "identity" in json.loads(file.read_text())["problems"])
+        site.wait_for_file("health", lambda health: "identity" in health["problems"], name)
     connections = site.broker.log.count("as waysight-edge-van")
     time.sleep(3)
     assert site.broker.log.count("as waysight-edge-van") <= connections + 1
@@ -133,7 +137,7 @@ def test_two_devices_from_one_card_back_off_and_say_so(site):
 
 def test_5000_queued_queries_outlive_a_kill_and_never_move_the_state(site):
     other = STREET.shops[2]
-    payload = waysight.encode(STREET.reference_photo(other), budget_bytes=1500)
+    payload = waysight.encode(STREET.reference_photo(other), budget_bytes=600)
     spool, times_s = Spool(site.folder / "van", 10**8), {}
     for number in range(5000):
         capture = Capture(time_s=round(time.time()) - 10_000 + number)
@@ -151,7 +155,7 @@ def test_5000_queued_queries_outlive_a_kill_and_never_move_the_state(site):
     wait_until(lambda: len(site.observer.payloads("/result")) > 150)
     edge.kill()
     site.edge(data={"backlog_per_s": 1000})
-    site.observer.wait_for("/health", lambda health: health["spooled"] == 0, 400)
+    site.observer.wait_for("/health", lambda health: health["spooled"] == 0, 120)
 
     recorded = [row for row in site.sightings() if row["query_id"] in times_s]
     assert len(recorded) == 5000

@@ -1,5 +1,6 @@
 """Clean Debian root filesystems, built once and cached."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -18,13 +19,12 @@ def debian_root(release, packages=BOOTABLE):
         pytest.skip("building and booting a Debian root needs root")
     include = ",".join(packages)
     root = CACHE / f"{release}-{hashlib.sha256(include.encode()).hexdigest()[:8]}"
-    if not root.is_dir():
-        partial = root.with_suffix(f".{os.getpid()}")
-        partial.parent.mkdir(parents=True, exist_ok=True)
-        try:
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with root.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # another run may be building it
+        if not root.is_dir():
+            shutil.rmtree(partial := root.with_suffix(".partial"), ignore_errors=True)
             command = ["mmdebstrap", "--quiet", "--variant=apt", f"--include={include}", release, partial]
             subprocess.run(["unshare", "--mount", *command], check=True)
             partial.rename(root)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
     return root

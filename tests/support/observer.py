@@ -8,8 +8,9 @@ from waysight_io.broker import BrokerClient
 
 
 class Observer(BrokerClient):
-    def __init__(self, settings, *topics):
-        self.messages = []
+    def __init__(self, settings, *topics, check=lambda: None):
+        """`check` may raise, to cut a wait short."""
+        self.messages, self._check = [], check
         name = f"observer-{secrets.token_hex(4)}"
         super().__init__(settings, name, subscriptions=topics or ["#"], on_message=self.messages.append)
 
@@ -28,7 +29,9 @@ class Observer(BrokerClient):
         """Wait until the newest JSON message on a topic meets the condition, and return it."""
 
         def newest():
-            return [value for value in self.objects(topic_end)[-1:] if condition(value)]
+            self._check()
+            last = [payload for payload in self.payloads(topic_end) if payload][-1:]
+            return [value for value in map(json.loads, last) if condition(value)]
 
         try:
             return wait_until(newest, timeout_s, topic_end)[0]

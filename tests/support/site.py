@@ -16,8 +16,8 @@ from tests.support.mosquitto import Mosquitto
 from tests.support.network import wait_until
 from tests.support.observer import Observer
 
-STARTING_S = 240
-"""Long enough to compile the kernels on a busy machine."""
+STARTING_S = 90
+"""Long enough to start on a busy machine, even with the default method's kernels to compile."""
 
 
 def run_command(module, *arguments, check=True):
@@ -60,13 +60,13 @@ class Site(contextlib.ExitStack):
 
     def __init__(self, folder, catalogue, quiet=False):
         super().__init__()
-        self._quiet = quiet
+        self._quiet, self._processes = quiet, []
         self.folder, self.data = folder, shutil.copytree(catalogue, folder / "hub")
 
     def __enter__(self):
         super().__enter__()
         self.broker = self.enter_context(Mosquitto())
-        self.observer = self.enter_context(Observer(self.broker.settings))
+        self.observer = self.enter_context(Observer(self.broker.settings, check=self._check_processes))
         serve = ["serve", "--data", self.data, "--broker", self.broker.url, "--http", "127.0.0.1:0"]
         serve += ["--workers", "1"]
         self.hub = self._process("hub", [sys.executable, "-m", "waysight_hub", *serve])
@@ -74,9 +74,12 @@ class Site(contextlib.ExitStack):
 
     def start_hub(self):
         self.hub.start()
-        wait_until(
-            lambda: self.observer.payloads("hub/main/availability")[-1:] == [b"online"], STARTING_S, "the hub"
-        )
+
+        def is_online():
+            self._check_processes()
+            return self.observer.payloads("hub/main/availability")[-1:] == [b"online"]
+
+        wait_until(is_online, STARTING_S, "the hub")
 
     def settings(self, name="van", **overrides):
         """The file of a vehicle that is parked before the first shop, unless told otherwise. None omits."""
@@ -100,11 +103,12 @@ class Site(contextlib.ExitStack):
             "/state", lambda state: (state["place"] or {}).get("id") == place_id, STARTING_S
         )
 
-    def wait_for_file(self, name, condition):
+    def wait_for_file(self, name, condition, device="van"):
         """Wait until `state` or `health` in the runtime folder meets the condition, and return it."""
-        path = self.folder / "van" / "run" / f"{name}.json"
+        path = self.folder / device / "run" / f"{name}.json"
 
         def current():
+            self._check_processes()
             return path.exists() and condition(found := json.loads(path.read_text())) and found
 
         return wait_until(current, STARTING_S, path.name)
@@ -118,23 +122,20 @@ class Site(contextlib.ExitStack):
     def sightings(self):
         path = self.folder / "sightings.csv"
         path.unlink(missing_ok=True)
-        run_command(
-            "waysight_hub",
-            "sightings",
-            "export",
-            "--data",
-            self.data,
-            "--format",
-            "csv",
-            "--output",
-            path,
-            "--all",
-        )
+        options = ["--data", self.data, "--format", "csv", "--output", path, "--all"]
+        run_command("waysight_hub", "sightings", "export", *options)
         return list(csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig"))))
+
+    def _check_processes(self):
+        """What a crashed process was to do is not worth waiting for."""
+        for process in self._processes:
+            status = process.popen and process.popen.poll()
+            assert status in (None, 0, -signal.SIGKILL), f"{process.log.stem} ended with status {status}"
 
     def _process(self, name, command, environment=None):
         process = Process(self.folder / f"{name}.log", command, environment)
         if not self._quiet:
             self.callback(process.print_log)
         self.callback(process.kill)
+        self._processes.append(process)
         return process
