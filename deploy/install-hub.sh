@@ -22,8 +22,9 @@ fail() {
 
 echo "Installing system packages"
 apt-get update -qq
+# mosquitto's unit reloads it with procps's `kill`, which its package does not ask for.
 DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
-    ca-certificates mosquitto mosquitto-clients python3-systemd python3-venv >/dev/null
+    ca-certificates mosquitto mosquitto-clients procps python3-systemd python3-venv >/dev/null
 
 echo "Installing Waysight in $venv"
 # The system's packages are visible for python3-systemd, which pip could only build with a compiler.

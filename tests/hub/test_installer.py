@@ -40,7 +40,9 @@ def test_the_installed_hub_serves_over_tls_and_revokes_from_inside_its_sandbox(t
 
         headers = {"authorization": f"Bearer {container.run('waysight-hub token')}"}
         with (
-            httpx.Client(base_url=f"http://127.0.0.1:{http_port}", headers=headers, trust_env=False) as http,
+            httpx.Client(
+                base_url=f"http://127.0.0.1:{http_port}", headers=headers, timeout=60, trust_env=False
+            ) as http,
             device(container.run("cat /root/van.toml")) as van,
         ):
             assert verdict(van.ask(query("cafe"))) == "cafe"
@@ -50,6 +52,11 @@ def test_the_installed_hub_serves_over_tls_and_revokes_from_inside_its_sandbox(t
             with device(added["files"]["bike.toml"]) as bike:
                 assert verdict(bike.ask(query("cafe"))) == "cafe"
             wait_until(lambda: http.get("/api/status").json()["hubs"][0]["stats"]["uptime_s"] > 9)
+
+            failing = "[Service]\nExecReload=\nExecReload=/bin/false"
+            container.write("/etc/systemd/system/mosquitto.service.d/failing.conf", failing)
+            container.run("systemctl daemon-reload")
+            assert "not yet in force" in http.delete("/api/devices/bike").json()["warning"]
 
         assert container.run("systemctl show waysight-hub --value -p NRestarts -p ActiveState").split() == [
             "0",

@@ -29,7 +29,7 @@ GROUP_READS = 0o640
 
 _ITERATIONS = 101
 """Mosquitto's own number. The passwords are 256 random bits, which need no stretching."""
-_RELOAD_FLAG = "reload-wanted"
+_RELOAD_WANTED, _RELOADING = "reload-wanted", "reloading"
 _PID_FILE = "mosquitto.pid"
 _RELOAD_TIMEOUT_S = 5
 
@@ -76,7 +76,7 @@ def reload(broker: ManagedBroker) -> str | None:
     """Mosquitto then drops each client whose login is gone. Returns a warning if it was not reached."""
     folder = Path(broker.folder)
     if broker.systemd:
-        return _reload_through_systemd(folder / _RELOAD_FLAG)
+        return _reload_through_systemd(folder)
     try:
         pid = int((folder / _PID_FILE).read_text())
         # A stale file may by now name some other process.
@@ -92,11 +92,11 @@ def reload(broker: ManagedBroker) -> str | None:
     return None
 
 
-def _reload_through_systemd(flag: Path) -> str | None:
-    """The hub may not signal mosquitto. A path unit sees this file, removes it and reloads the broker."""
-    write_private(flag, "")
+def _reload_through_systemd(folder: Path) -> str | None:
+    """The hub may not signal mosquitto. A unit renames the first file, reloads it, and removes the second."""
+    write_private(folder / _RELOAD_WANTED, "")
     deadline_s = time.monotonic() + _RELOAD_TIMEOUT_S
-    while flag.exists():
+    while (folder / _RELOAD_WANTED).exists() or (folder / _RELOADING).exists():
         if time.monotonic() > deadline_s:
             return "saved, but not yet in force: run `sudo systemctl reload mosquitto`"
         time.sleep(0.05)
