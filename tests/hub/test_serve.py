@@ -1,4 +1,5 @@
 import json
+import os
 import resource
 import shutil
 import signal
@@ -7,7 +8,7 @@ import sys
 import threading
 
 import pytest
-from msgspec import structs
+from msgspec import msgpack, structs
 
 import waysight
 from tests.hub.running import BROKER_LIMITS, Commands, Device, Server, again, request, verdict
@@ -19,8 +20,10 @@ from tests.support.site import run_command
 from waysight.query import pack, unpack
 from waysight_hub.catalogue import models
 from waysight_hub.catalogue.database import Catalogue
+from waysight_hub.scratch import scratch_folder
 from waysight_hub.workers.admission import FairQueue, RateLimiter
 from waysight_hub.workers.pool import Job
+from waysight_io.uploads import EnrolmentPhoto
 
 INFO = {"version": "1", "profile": "vehicle", "method": "default", "model": "m", "instance": "a"}
 HEALTH = {"status": "degraded", "problems": {"gps": "no fix"}, "time": "2026-07-14T08:00:00Z", "spooled": 3}
@@ -63,6 +66,15 @@ def test_with_no_broker_it_starts_its_own_on_loopback_and_learns_new_photos_live
         assert "Traceback" not in server.log
 
 
+def test_what_a_killed_backup_left_is_cleared_away(hub, broker):
+    with scratch_folder(hub.data) as in_use:
+        abandoned = write(hub.data / f"{in_use.name}-old/catalogue.sqlite", b"").parent
+        os.utime(abandoned, (0, 0))
+        with Server(hub.data, "--broker", broker.url) as server:
+            server.ready()
+        assert (abandoned.exists(), in_use.exists()) == (False, True)
+
+
 def test_bad_payloads_get_a_reason_and_the_hub_carries_on(steady):
     good = query("cafe")
     alien = pack(structs.replace(unpack(good), model_id="00" * 8))
@@ -89,6 +101,18 @@ def test_what_was_confirmed_survives_a_kill_and_is_recorded_once(hub, server, vi
     assert live["place"] == "bakery"
     assert (sighting["place"], sighting["time"]) == ("cafe", "2023-11-14T22:13:20.000Z")
     assert upload.json()[0]["outcome"] == "added"
+    assert hub.recognized(views["florist"]) == ["florist"]
+
+
+def test_an_enrolment_that_got_its_receipt_survives_a_kill(hub, server, views):
+    photo = EnrolmentPhoto(
+        enrolment_id="e1", name="Florist", number=0, count=1, jpeg=views["florist"].read_bytes()
+    )
+    with Observer(server.broker, "waysight/device/van/receipt") as van:
+        van.publish("waysight/device/van/upload/enrolment", msgpack.encode(photo))
+        assert van.wait_for("receipt")["error"] is None
+        server.kill()
+    hub("enrolments", "approve", "e1")
     assert hub.recognized(views["florist"]) == ["florist"]
 
 

@@ -1,7 +1,6 @@
 """Uploaded files: photos to recognise, and folders' worth to import."""
 
 import shutil
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from fastapi import UploadFile
 from waysight.errors import WaysightError
 from waysight_hub.catalogue.database import Catalogue
 from waysight_hub.errors import StorageError
+from waysight_hub.scratch import scratch_folder
 from waysight_io.photos import Photo, decode_photo
 
 _MAX_DEPTH = 10
@@ -28,8 +28,7 @@ def uploaded_photo(upload: UploadFile) -> Photo:
 def uploaded_folder(catalogue: Catalogue, uploads: list[UploadFile]) -> Iterator[Path]:
     """The files under their own relative names, such as `Bar Roma/front.jpg`, for as long as it takes."""
     try:
-        with tempfile.TemporaryDirectory(dir=catalogue.folder, prefix=".upload-") as scratch:
-            folder = Path(scratch).resolve()
+        with scratch_folder(catalogue.folder) as folder:
             for upload in uploads:
                 _save(upload, folder)
             yield folder

@@ -1,7 +1,6 @@
 """Backups: one zip file with the settings, and the catalogue as a SQLite file whichever database held it."""
 
 import shutil
-import tempfile
 import tomllib
 import zipfile
 import zlib
@@ -16,6 +15,7 @@ from waysight_hub.catalogue.database import Catalogue
 from waysight_hub.catalogue.transfer import copy_catalogue
 from waysight_hub.errors import ConflictError
 from waysight_hub.private_files import give_to_folder_owner, replacing, write_private
+from waysight_hub.scratch import scratch_folder
 from waysight_hub.settings import SETTINGS_FILE, read_settings
 
 _FORMAT_FILE = "format"
@@ -25,8 +25,8 @@ _CHUNK_BYTES = 2**20
 
 def write_backup(catalogue: Catalogue, output: IO[bytes]) -> None:
     """Safe while the hub serves. The backup holds the hub's secrets, but not the index, which is derived."""
-    with tempfile.TemporaryDirectory(dir=catalogue.folder, prefix=".backup-") as scratch:
-        copy = Path(scratch, sqlite.FILE_NAME)
+    with scratch_folder(catalogue.folder) as scratch:
+        copy = scratch / sqlite.FILE_NAME
         sqlite.create_file(copy)
         if catalogue.backend.url:
             with Catalogue(copy.parent) as target:
@@ -72,8 +72,8 @@ def _check_format(archive: zipfile.ZipFile, backup: Path) -> None:
 
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
     url = read_settings(folder).database
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".restore-") as scratch:
-        copy = Path(scratch, sqlite.FILE_NAME)
+    with scratch_folder(folder) as scratch:
+        copy = scratch / sqlite.FILE_NAME
         with archive.open(sqlite.FILE_NAME) as packed, replacing(copy) as file:
             shutil.copyfileobj(packed, file, _CHUNK_BYTES)
         sqlite.check_intact(copy)

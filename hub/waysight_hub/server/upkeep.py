@@ -13,6 +13,7 @@ from waysight_hub.catalogue.sightings import purge_sightings
 from waysight_hub.fleet.logins import follow_logins
 from waysight_hub.fleet.status import STATS_INTERVAL_S, purge_reports, save_reports
 from waysight_hub.review.retention import purge_review
+from waysight_hub.scratch import purge_scratch
 from waysight_hub.server.hub import Hub
 from waysight_hub.server.mqtt import MqttFace
 from waysight_io.topics import Address
@@ -119,6 +120,7 @@ class Upkeep:
         if self._clock.uptime_s < self._purge_due_s:
             return
         self._purge_due_s = self._clock.uptime_s + _PURGE_INTERVAL_S
+        purge_scratch(self._hub.catalogue.folder, self._clock.now_s())  # First: it needs no room on the disk.
         settings = self._hub.settings
         before_s = self._clock.now_s() - settings.retention_days * 86_400
         if purge_sightings(self._hub.catalogue, before_s, settings.max_unmatched):
