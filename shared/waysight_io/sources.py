@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from waysight.errors import WaysightError
 from waysight.geo import Fix
 from waysight.query import Capture
-from waysight_io.files import files_under, is_hidden
+from waysight_io.files import files_under, is_closed_folder, is_hidden
 from waysight_io.photos import PHOTO_SUFFIXES, read_photo
 from waysight_io.tables import TABLE_SUFFIXES, Row, read_table
 
@@ -42,10 +42,11 @@ def read_queries(sources: Sequence[Path]) -> Iterator[QuerySource]:
 
 
 def photos_under(folder: Path) -> list[Path]:
+    """With any subfolder that cannot be listed, which then fails in its turn as a bad photo does."""
     paths = [
         path
         for path in files_under(folder)
-        if path.suffix.lower() in PHOTO_SUFFIXES and not is_hidden(path, folder)
+        if (path.suffix.lower() in PHOTO_SUFFIXES or is_closed_folder(path)) and not is_hidden(path, folder)
     ]
     if not paths:
         raise WaysightError(f"{folder}: holds no JPEG, PNG, WebP or HEIC photo")

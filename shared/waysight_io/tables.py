@@ -19,6 +19,8 @@ MAX_TABLE_BYTES = 50_000_000
 MAX_COLUMNS = 200
 _ROWS_SEARCHED_FOR_HEADER = 30
 _SEPARATORS = ",;\t|"
+_CODE_FENCE = ["```"]
+"""Ends a table that was copied from a web page or a chat."""
 # Each column's spellings, best first, in lower case and without spaces or punctuation.
 _SPELLINGS = {
     "path": ("path", "filepath", "photopath", "imagepath", "filename", "file", "photo"),
@@ -87,7 +89,7 @@ def parse_table(content: bytes, label: str, columns: Collection[str], any_of: Co
     return [
         _row(f"{label} row {number}", record, header, known, decimal_mark)
         for number, record in itertools.islice(_records(text, separator), -negated_number, None)
-        if isinstance(record, csv.Error) or (any(record) and record != header)
+        if isinstance(record, csv.Error) or (any(record) and record not in (header, _CODE_FENCE))
     ]
 
 

@@ -201,3 +201,14 @@ def test_a_mistake_on_the_command_line_gets_one_line_and_leaves_nothing(tmp_path
     assert (outcome.returncode, outcome.stderr.count("\n")) == (1, 1)
     assert cause in outcome.stderr
     assert not (tmp_path / "data").exists()
+
+
+def test_a_subfolder_that_cannot_be_read_does_not_stop_the_rest(empty, tmp_path, monkeypatch):
+    for name in ("Bakery", "Private", "lost+found"):
+        write(tmp_path / "drive" / name / "a.jpg", jpeg(front("bakery")))
+    # Modes would not stop root.
+    monkeypatch.setattr(os, "access", lambda path, _: not str(path).endswith(("Private", "lost+found")))
+    report = empty.json("import", tmp_path / "drive")
+    assert outcomes(report) == ["added", "failed", "skipped"]
+    assert report[1]["message"] == "this user may not read it"
+    assert empty.recognized(tmp_path / "drive") == ["Bakery", "unreadable_input"]

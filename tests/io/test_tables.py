@@ -21,6 +21,7 @@ def rows(content):
     "text",
     [
         "name,lat,lon\nBar,45.5,-9.25",
+        "```csv\nname,lat,lon\nBar,45.5,-9.25\n```\n",
         "\ufeffsep=;\r\nOur shops;;\r\n;;\r\nName;Latitude;lng\r\n\r\nBar;45,5;−9,25\r\n;;\r\n",
         'Name\nLongitude\tLatitude\tPlace name\r9.25 W\t"45°30\'00""N"\tBar',
         'name, lat, lon,\n Bar , "45,5", -9.25,',

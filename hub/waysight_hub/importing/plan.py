@@ -15,7 +15,7 @@ from waysight_hub.importing.entries import Entry, ImportOptions, Outcome
 from waysight_hub.importing.geotag import Geotagger
 from waysight_hub.importing.place_files import GEOJSON_SUFFIXES, PlaceRow, read_place_file
 from waysight_hub.importing.route import Route
-from waysight_io.files import VIDEO_SUFFIXES, files_under, is_hidden, read_limited
+from waysight_io.files import VIDEO_SUFFIXES, files_under, is_closed_folder, is_hidden, read_limited
 from waysight_io.photos import MAX_PHOTO_BYTES, PHOTO_SUFFIXES
 from waysight_io.tables import TABLE_SUFFIXES
 from waysight_io.terminal import printable
@@ -177,6 +177,8 @@ def _reason_to_skip(path: Path, folder: Path) -> str | None:
     suffix = path.suffix.lower()
     if is_hidden(path, folder):
         return "a hidden file"
+    if is_closed_folder(path):
+        return None  # Reading it fails, and says why.
     if suffix in NAMED_SOURCE_SUFFIXES:
         kind = "a video" if suffix in VIDEO_SUFFIXES else "a track" if suffix in TRACK_SUFFIXES else "a list"
         return f"{kind}: name it as a source to import it"
