@@ -9,12 +9,13 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlencode
 
+import cv2
 import pytest
 from playwright.sync_api import expect
 
 from tests.console.hubs import front, seen_from
 from tests.hub.running import verdict
-from tests.hub.scenes import jpeg, write
+from tests.hub.scenes import gpx, jpeg, write
 from tests.support.browser import PHONE, open_page
 from tests.support.network import free_port
 
@@ -58,6 +59,34 @@ def test_a_spreadsheet_and_photos_are_imported_and_then_match_live(console, page
     expect(page.get_by_role("main")).to_contain_text("no other place comes close")
     expect(page.locator(".ranking .item").first).to_contain_text("11 m")
     expect(page.locator("#comparison")).to_contain_text(re.compile(r"\d\d+ matched points"))
+
+
+def test_a_video_is_placed_by_the_times_typed_and_a_slip_keeps_the_files(console, page, tmp_path):
+    video = cv2.VideoWriter(
+        str(tmp_path / "drive.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (640, 480), False
+    )
+    video.write(cv2.resize(front("road"), (640, 480)))
+    video.release()
+    track = write(
+        tmp_path / "a.gpx", gpx(("2026-07-14T08:00:00Z", 20, 9), ("2026-07-14T08:01:00Z", 20.01, 9))
+    )
+    page.goto(f"{console.url}/login?next=/import")
+    page.goto(f"{page.url}#{console.token}")  # as the demo's link, pasted where the page is open already
+    page.wait_for_url(f"{console.url}/import")
+    page.get_by_label("Choose files").set_input_files([tmp_path / "drive.avi", track])
+    expect(page.locator(".outcomes")).to_contain_text("say when the video begins, in the field above")
+    for label, typed, shown in [
+        ("When the video begins", "2026-07-14 10:00:30", "give the time zone"),
+        ("time zone", "Rome", "The time zone 'Rome' is neither"),
+        ("time zone", "Europe/Rome", "Add: 1"),
+    ]:
+        page.get_by_label(label).fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("main")).to_contain_text(shown)
+    assert "drive-000000" not in console.commands.places()
+    page.get_by_role("button", name="Import").click()
+    expect(page.get_by_role("heading", name="Imported")).to_be_visible()
+    assert console.commands.places()["drive-000000"]["lat"] == pytest.approx(20.005)
 
 
 def test_a_repeated_unknown_becomes_a_place_from_the_keyboard_and_is_then_recognised(console, page):

@@ -14,6 +14,16 @@ const PLANNED = { failed: "Error", skipped: "Skip", added: "Add", updated: "Upda
 const [form, report] = [one("#import"), one("#report")];
 const files = new Map();
 
+// The hub's messages name the command's options.
+const IN_THIS_PAGE = [
+  [form.dataset.needsPin, "it has no position yet: pin it on its page"],
+  ["give --track", "drop one in too"],
+  ["--tz", "the time zone"],
+  [", with --video-start", ", in the field above"],
+];
+const reworded = (message) => sentence(IN_THIS_PAGE.reduce((text, pair) => text.replace(...pair), message));
+
+const holds = (pattern) => [...files.keys()].some((path) => pattern.test(path));
 const isList = (path) => /\.(csv|tsv|geojson)$/i.test(path);
 
 /** A lone folder of folders, or with a list in it, is not a place. Its name goes, unless a list's paths use it. */
@@ -35,9 +45,17 @@ function add(reading) {
     one("#progress").textContent = "";
     if (!added.length) throw new Refusal("That holds no files.");
     for (const [path, file] of await withoutWrapper(added)) files.set(path, file);
-    one("#zone").hidden = ![...files.keys()].some((path) => /\.(gpx|nmea)$/i.test(path));
-    return upload(true);
+    showOptions();
+    await upload(true).catch((error) => {
+      files.clear();
+      throw error;
+    });
   });
+}
+
+function showOptions() {
+  one("#timing").hidden = !holds(/\.(gpx|nmea|nma)$/i);
+  one("#video").hidden = !holds(/\.(mp4|mov|m4v|avi|mkv|webm|m?ts)$/i);
 }
 
 async function upload(isDryRun) {
@@ -53,9 +71,8 @@ async function upload(isDryRun) {
     showReport(await call("POST", "/api/imports", body), isDryRun);
     if (!isDryRun) files.clear();
   } catch (error) {
-    if (isDryRun) files.clear();
-    else report.hidden = false;
-    throw error;
+    report.hidden = isDryRun;
+    throw error instanceof Refusal ? new Refusal(reworded(error.message)) : error;
   } finally {
     progress.textContent = "";
   }
@@ -74,7 +91,7 @@ function showReport(outcomes, isDryRun) {
       element("span", { className: "grow" }, source, place ? ` → ${place}` : "", element(
         "small",
         { className: "line" },
-        message ? sentence(message.replace(form.dataset.needsPin, "it has no position yet: pin it on its page")) : "",
+        message ? reworded(message) : "",
       )),
     ),
   );
@@ -95,9 +112,11 @@ for (const input of all("[type=file]")) {
     input.value = "";
   });
 }
-form.elements.tz.addEventListener("change", () => files.size && attempt(form, () => upload(true)));
+one("#timing").addEventListener("change", () => files.size && attempt(form, () => upload(true)));
 form.addEventListener("reset", () => {
   files.clear();
-  report.hidden = one("#zone").hidden = true;
+  report.hidden = true;
+  showOptions();
 });
-onSubmit("#import", () => upload(false));
+// Enter in a field submits too, and must not import what has no report.
+onSubmit("#import", () => files.size && upload(report.hidden));

@@ -19,8 +19,11 @@ form.addEventListener("submit", (event) => {
 });
 
 // The demo's link carries its token after the #, which a browser sends to nobody.
-if (location.hash) {
+function logInByLink() {
+  if (!location.hash) return;
   const token = location.hash.slice(1);
   history.replaceState(null, "", location.pathname + location.search);
   logIn(token);
 }
+logInByLink();
+addEventListener("hashchange", logInByLink);

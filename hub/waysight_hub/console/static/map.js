@@ -6,6 +6,7 @@ import { call } from "./hub.js";
 const MAX_ZOOM = 21;
 const CLOSE_ZOOM = 19;
 const MOST_LABELLED = 120;
+const LABEL_ROOM_PX = 80;
 
 export function createMap() {
   const tiles = one("meta[name=tiles]");
@@ -45,11 +46,12 @@ function addGraticule(map) {
     const draw = (ends, labelAt, degrees, sides, iconAnchor) => {
       const html = element("span", { ariaHidden: "true" }, `${Math.abs(degrees).toFixed(digits)}°${sides[+(degrees < 0)]}`);
       L.polyline(ends, style).addTo(lines);
+      if (map.latLngToContainerPoint(labelAt).x < LABEL_ROOM_PX) return; // Cut off, it would read as another number.
       L.marker(labelAt, { ...style, icon: L.divIcon({ html, className: "degrees", iconSize: [90, 16], iconAnchor }) }).addTo(lines);
     };
     const [south, north] = [Math.max(-85, wide.getSouth()), Math.min(85, wide.getNorth())];
     for (const lat of steps(south, north).filter((each) => each <= north)) {
-      draw([[lat, wide.getWest()], [lat, wide.getEast()]], [lat, view.getEast()], lat, "NS", [94, 16]);
+      draw([[lat, wide.getWest()], [lat, wide.getEast()]], [lat, view.getEast()], lat, "NS", [94, -8]);
     }
     for (const lon of steps(wide.getWest(), wide.getEast())) {
       draw([[south, lon], [north, lon]], [Math.min(85, view.getNorth()), lon], L.Util.wrapNum(lon, [-180, 180]), "EW", [94, -2]);
