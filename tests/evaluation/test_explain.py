@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from tests.hub.scenes import front, jpeg, view, write
+from tests.library.pictures import sign
 from waysight import Method, WaysightError
 from waysight_hub.catalogue.database import Catalogue
 from waysight_hub.catalogue.mistakes import mark_photo_wrong
@@ -73,6 +74,11 @@ def test_lost_at_verify(hub):
     for place in ("bakery", "books"):
         hub("places", "disable", place)
     assert stage(hub, "florist.jpg", "--method", "tree") == "verify"
+
+
+def test_a_picture_that_shares_nothing_gets_no_share_of_evidence_below_zero(hub):
+    said = hub("explain", write(Path("other.jpg"), jpeg(sign(1))))
+    assert "lost at verify: no more features agree than would by chance" in said
 
 
 def test_lost_at_the_verdict_to_a_look_alike(hub):

@@ -80,7 +80,7 @@ def evaluate(
     pictures: Annotated[int, typer.Option(min=0, max=_MOST_PICTURES, help="Failures on the page.")] = 24,
     as_json: AsJson = False,
 ) -> None:
-    """Measure how well labelled photos are recognised, or compare two settings."""
+    """Measure accuracy on labelled photos, or compare settings."""
     from waysight_hub.evaluation import samples, text
     from waysight_hub.evaluation.answers import collect_answers
     from waysight_hub.evaluation.enrolled import Enrolled
@@ -155,7 +155,7 @@ def explain(
     gps: UseGps = True,
     as_json: AsJson = False,
 ) -> None:
-    """Draw a photo's matches, and name the stage that lost its place."""
+    """Draw a photo's matches, and say which stage lost a miss."""
     from waysight_hub.catalogue.places import get_place
     from waysight_hub.evaluation.attempts import Attempt
     from waysight_hub.evaluation.diagnosis import diagnose

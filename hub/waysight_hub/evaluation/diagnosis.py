@@ -11,6 +11,7 @@ from waysight_hub.evaluation.attempts import Attempt
 from waysight_hub.recognition.check import MIN_FEATURES
 
 _ANOTHER_PHOTO = "add a photo of the place from this viewpoint and in this light"
+_LEAST_SHARE = 0.01
 
 
 class Stage(StrEnum):
@@ -72,9 +73,10 @@ def _lost_by_looks(attempt: Attempt, photo: PhotoRecord, examination: Examinatio
     # A method that verifies only its leaders gives the others no likeness at all.
     if not finding or (not finding.likeness and attempt.right_ranks[:1] != [1]):
         return Loss(Stage.SHORTLIST, "other places drew more of the photo's features", remedy)
-    reason = (
-        f"the features that agree give {min(finding.likeness, 0.99):.0%} of the evidence that a match needs"
-    )
+    if finding.likeness < _LEAST_SHARE:
+        return Loss(Stage.VERIFY, "no more features agree than would by chance", remedy)
+    share = min(finding.likeness, 1 - _LEAST_SHARE)
+    reason = f"the features that agree give {share:.0%} of the evidence that a match needs"
     return Loss(Stage.VERIFY, reason, remedy)
 
 
