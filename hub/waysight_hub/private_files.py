@@ -13,8 +13,7 @@ from waysight.errors import WaysightError
 @contextmanager
 def replacing(path: Path, mode: int = 0o600) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once it is complete and on disk."""
-    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
-        raise WaysightError(f"{path}: not a file in an existing folder")
+    check_replaceable(path)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
     partial = Path(name)
     try:
@@ -27,6 +26,11 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[IO[bytes]]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def check_replaceable(path: Path) -> None:
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise WaysightError(f"{path}: not a file in an existing folder")
 
 
 def write_private(path: Path, content: str | bytes, mode: int = 0o600) -> None:

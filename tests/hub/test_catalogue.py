@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import cv2
 import numpy as np
@@ -12,6 +13,8 @@ import pytest
 from alembic import command
 from alembic.script import ScriptDirectory
 from sqlalchemy import text
+from typer.main import get_command
+from typer.testing import CliRunner
 
 import waysight
 from tests.hub.running import Commands, on_both_databases
@@ -22,6 +25,7 @@ from waysight.results import MatchedPlace
 from waysight_hub.catalogue import migrations, schema
 from waysight_hub.catalogue.database import Catalogue
 from waysight_hub.catalogue.sightings import purge_sightings, record_sighting
+from waysight_hub.cli.app import app
 from waysight_hub.recognition.index import Index
 from waysight_hub.server.upkeep import SteadyClock
 
@@ -270,3 +274,30 @@ def test_a_model_is_retired_only_when_another_is_in_use(hub, tmp_path, views, ot
         (False, 0),
         (True, 3),
     ]
+
+
+def test_no_summary_in_the_help_is_cut_short():
+    groups = [[], *([name] for name, each in get_command(app).commands.items() if hasattr(each, "commands"))]
+    for group in groups:
+        listed = (
+            CliRunner().invoke(app, [*group, "--help"], terminal_width=78).stdout.partition("Commands:")[2]
+        )
+        assert listed and "..." not in listed
+
+
+@pytest.mark.parametrize("writing", [["train", "--output"], ["backup"], ["sightings", "export", "--output"]])
+def test_no_output_takes_the_catalogues_place(hub, writing):
+    with pytest.raises(WaysightError, match="the hub's own files"):
+        hub(*writing, hub.data / "catalogue.sqlite")
+    assert len(hub.places()) == 3
+
+
+def test_a_sighting_waits_for_a_change_that_is_under_way(hub, catalogue):
+    payload = query("cafe")
+    sighting = ("van", unpack(payload).capture, payload, Result.error(Reason.DARK_FRAME, ""))
+    with ThreadPoolExecutor(1) as worker:
+        with catalogue.change():
+            recorded = worker.submit(record_sighting, catalogue, *sighting)
+            assert not wait([recorded], 0.2).done
+        recorded.result()
+    assert len(hub.json("sightings", "list", "--all")) == 1

@@ -1,6 +1,7 @@
 """All that is particular to SQLite."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
@@ -15,12 +16,27 @@ from waysight_hub.private_files import give_to_folder_owner
 
 FILE_NAME = "catalogue.sqlite"
 _LOCK_TIMEOUT_S = 30
+_EAGER_PAUSE_S = 0.001
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR")
 _INSERT_DETAILS = "INSERT INTO sighting_details (sighting_id, result, payload) VALUES (?, ?, ?)"
 
 
 class _Connection(sqlite3.Connection):
     waits_for_disk = True
+
+
+class _Eager(_Connection):
+    """For queries. SQLite looks for a lock only ten times a second, and misses an import's short pauses."""
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        deadline_s = time.monotonic() + _LOCK_TIMEOUT_S
+        while True:
+            try:
+                return super().execute(sql, parameters)
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline_s:
+                    raise
+                time.sleep(_EAGER_PAUSE_S)
 
 
 class _ReadOnly(_Connection):
@@ -70,7 +86,9 @@ class Sqlite:
         db.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
 
     def connect_directly(self) -> sqlite3.Connection:
-        return self._connect()
+        connection = self._connect(_Eager)
+        connection.execute("PRAGMA busy_timeout=0")
+        return connection
 
     def is_reusable(self, connection: sqlite3.Connection) -> bool:
         return not isinstance(connection, _ReadOnly)
@@ -88,13 +106,13 @@ class Sqlite:
             if inserted.rowcount:
                 connection.execute(_INSERT_DETAILS, (inserted.lastrowid, result, payload))
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self, kind: type[_Connection] = _Connection) -> sqlite3.Connection:
         options: dict[str, Any] = {"check_same_thread": False, "uri": True}
         connection: sqlite3.Connection = sqlite3.connect(
             f"{self._uri}?mode=rw",
             _LOCK_TIMEOUT_S,
             isolation_level="IMMEDIATE",
-            factory=_Connection,
+            factory=kind,
             **options,
         )
         try:

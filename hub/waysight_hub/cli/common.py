@@ -44,13 +44,21 @@ def open_catalogue(data: Path, *, create: bool = False) -> "Catalogue":
 
 
 def output_file(path: Path, data: Path) -> AbstractContextManager[IO[bytes]]:
-    """Private, and whole or not at all. A slip of the hand cannot put it in the catalogue's place."""
+    """Private, and whole or not at all."""
     from waysight_hub.private_files import replacing
 
+    check_output(path, data)
+    return replacing(path)
+
+
+def check_output(path: Path, data: Path) -> None:
+    """A slip of the hand must not put it in the catalogue's place."""
+    from waysight_hub.private_files import check_replaceable
+
+    check_replaceable(path)
     is_hubs_own = path.name.startswith("catalogue.") or path.name in ("hub.toml", "broker.toml")
     if is_hubs_own and path.resolve().parent == data.resolve():
         raise WaysightError(f"{path} is one of the hub's own files")
-    return replacing(path)
 
 
 def parse_time(text: str) -> datetime:

@@ -94,7 +94,7 @@ def import_files(
 def backup(
     output: Annotated[Path, typer.Argument(help="The zip file to write.")], data: Data = DEFAULT_DATA
 ) -> None:
-    """Write the whole catalogue to one file, even while the hub serves."""
+    """Write the whole catalogue to one file. The hub may be serving."""
     from waysight_hub.catalogue.backup import write_backup
 
     with open_catalogue(data) as catalogue, output_file(output, data) as file:
@@ -106,7 +106,10 @@ def backup(
 def restore(
     backup: Annotated[Path, typer.Argument(help="A file from `backup`.")], data: Data = DEFAULT_DATA
 ) -> None:
-    """Make a catalogue from a backup, in a folder that has none, or the empty database that DIR/hub.toml names."""
+    """Make a catalogue from a backup.
+
+    It goes in a folder that has none, or in the empty database that DIR/hub.toml names.
+    """
     from waysight_hub.catalogue.backup import restore_backup
 
     restore_backup(backup, data)
@@ -115,7 +118,7 @@ def restore(
 
 @database_commands.command()
 def move(data: Data = DEFAULT_DATA) -> None:
-    """Move the SQLite catalogue to the empty PostgreSQL database that DIR/hub.toml names."""
+    """Move the catalogue to PostgreSQL. DIR/hub.toml must name an empty database."""
     from waysight_hub.catalogue.transfer import MOVED_FILE, move_to_database
 
     with progress_bar("Moving") as progress:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import waysight
-from waysight.errors import WaysightError
 from waysight.query import Method
 from waysight_hub.cli.common import (
     DEFAULT_DATA,
     AsJson,
     Data,
+    check_output,
     group,
     open_catalogue,
     print_records,
@@ -48,8 +48,8 @@ def train(
     from waysight_io.sources import photos_under
 
     # Found out now, not after minutes of training.
-    if output and not output.parent.is_dir():
-        raise WaysightError(f"{output.parent}: no such folder")
+    if output:
+        check_output(output, data)
     if folder and rollout:
         open_catalogue(data)
     options = waysight.TrainingOptions(method=method, words=words, seed=seed)
@@ -83,7 +83,7 @@ def list_models(data: Data = DEFAULT_DATA, as_json: AsJson = False) -> None:
 
 @model_commands.command()
 def add(file: Path, data: Data = DEFAULT_DATA) -> None:
-    """Store a model file, so that it can be rolled out and queries made with it are answered."""
+    """Store a model file. It can then be rolled out, and queries made with it are answered."""
     from waysight_hub.catalogue.models import store_model
 
     model = waysight.Model.load(file)
@@ -107,7 +107,7 @@ def roll_out(
 
 @model_commands.command()
 def retire(model: str, data: Data = DEFAULT_DATA) -> None:
-    """Stop answering for a model that no device or spool uses any more, and free its index."""
+    """Stop answering for a model, and free its index. No device or spool should still use it."""
     from waysight_hub.catalogue import models
 
     with open_catalogue(data) as catalogue:

@@ -26,7 +26,7 @@ def pack(
     method: Annotated[Method, typer.Option(help="The method that the device uses.")] = Method.DEFAULT,
     data: Data = DEFAULT_DATA,
 ) -> None:
-    """Export an area, a route or the whole catalogue, for a device to recognise with no hub."""
+    """Export places for a device to recognise with no hub. Give an area or a route, or get them all."""
     from waysight_hub.packs import area_discs, export_pack, route_discs
     from waysight_io.routes import read_route
 

@@ -125,7 +125,7 @@ def merge(
     into: Annotated[str, typer.Argument(help="The place that stays.")],
     data: Data = DEFAULT_DATA,
 ) -> None:
-    """Give a place's photos and sightings to another, and remove it."""
+    """Merge a place into another. That one takes its photos and sightings."""
     from waysight_hub.catalogue import places
 
     with open_catalogue(data) as catalogue:

@@ -41,7 +41,7 @@ def recognize(
     steering: Annotated[Steering, typer.Option(help="What turns each feature.")] = Steering.BOTH,
     as_json: AsJson = False,
 ) -> None:
-    """Say which place each photo shows, from the very payload that a device would send."""
+    """Say which place each photo shows. It uses the very payload that a device would send."""
     from waysight_hub.work import in_parallel
     from waysight_io.sources import QuerySource, read_queries
 

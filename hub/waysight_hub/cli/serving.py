@@ -151,7 +151,7 @@ def token(
 
 @commands.command()
 def demo(once: Annotated[bool, typer.Option("--once", help="Drive one pass, then exit.")] = False) -> None:
-    """Run a broker, a hub and a simulated vehicle on a generated street."""
+    """Try it all on a generated street. It runs a broker, a hub and a simulated vehicle."""
     from waysight_hub.demo import run_demo
 
     raise typer.Exit(run_demo(once))

@@ -97,7 +97,7 @@ def wrong(
     data: Data = DEFAULT_DATA,
     place: Annotated[str | None, typer.Option(help="The place that it is not, if it was ambiguous.")] = None,
 ) -> None:
-    """Mark a result as wrong, so that views like it never match that place again."""
+    """Mark a result as wrong. Views like it never match that place again."""
     from waysight_hub.catalogue.mistakes import mark_sighting_wrong
 
     with open_catalogue(data) as catalogue:

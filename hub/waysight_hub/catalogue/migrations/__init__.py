@@ -1,5 +1,6 @@
 """Alembic's migrations. A catalogue is brought up to date whenever it is opened."""
 
+import logging
 from pathlib import Path
 
 from alembic import command
@@ -17,6 +18,7 @@ def configuration(db: Connection) -> Config:
 
 
 def upgrade(db: Connection) -> None:
+    logging.getLogger("alembic").setLevel(logging.WARNING)
     try:
         command.upgrade(configuration(db), "head")
     except CommandError as error:
