@@ -45,7 +45,7 @@ def describe_machine() -> str:
 
 
 def timings(photos: Sequence[Path], pack_file: Path | None, seconds: float) -> Iterator[Timing]:
-    """Medians on one thread. The two take turns, so that heat and other programs slow both alike."""
+    """Medians of one thread's CPU time. The two take turns, so that heat slows both alike."""
     cv2.setNumThreads(1)
     pictures = _pictures(photos)
     orb = cv2.ORB.create(_ORB_FEATURES)
@@ -85,7 +85,7 @@ def _median_ms(jobs: Sequence[Sequence[Callable[[], object]]], seconds: float) -
         rounds += 1
         for row in jobs:
             for job, column in zip(row, taken_s, strict=True):
-                started_s = time.perf_counter()
+                started_s = time.thread_time()  # on a busy machine, a longer job is interrupted more
                 job()
-                column.append(time.perf_counter() - started_s)
+                column.append(time.thread_time() - started_s)
     return [1000 * statistics.median(column) for column in taken_s]

@@ -206,9 +206,8 @@ def benchmark(
 
     machine = describe_machine()
     if not as_json:
-        print(
-            f"{machine}; one thread, medians\n\n{'':<30}{'Waysight':>10}{'ORB alone':>12}{'faster by':>11}{'query':>9}"
-        )
+        print(f"{machine}; median CPU time, one thread\n")
+        print(f"{'':<30}{'Waysight':>10}{'ORB alone':>12}{'faster by':>11}{'query':>9}")
     for row in timings(photos or [], pack, seconds):
         line = f"{row.job:<30}{row.waysight_ms:>7.2f} ms"
         if row.opencv_ms:
