@@ -16,7 +16,7 @@ from waysight_io.street import Street
 
 STREET = Street()
 KNOWN, NEW, OTHER_KNOWN = STREET.shops[:3]
-WALL = np.random.default_rng(0).integers(0, 256, (24, 32), np.uint8).repeat(20, 0).repeat(20, 1)
+WALL = np.random.default_rng(0).integers(0, 256, (26, 34), np.uint8).repeat(19, 0).repeat(19, 1)[:480, :640]
 NAME = """<img src=x onerror="throw 1"> Caffè & <b>咖啡</b>"""
 
 

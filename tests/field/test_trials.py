@@ -188,7 +188,7 @@ def test_the_report_adds_up_and_keeps_markup_as_text(browser, tmp_path):
         figures = [
             page.locator(f"#{name}").inner_text() for name in ("false-rate", "queries", "latency", "bytes")
         ]
-        assert figures == ["2.0", "4", "20 ms", "7.0 kB"]
+        assert figures == ["2.0", "4", "20 ms", "7.0\xa0kB"]
         assert "30:00 · 1.8\xa0km" in page.locator("body").inner_text()
         assert "500\xa0m" in page.locator("svg").text_content(), "the antimeridian must not stretch the map"
         assert page.locator(".visits b").inner_text() == page.locator("h1").inner_text() == markup.name

@@ -62,7 +62,8 @@ class GpsdLocator(Locator, Worker):
                     self._poll()
             except Exception as error:  # gpsd-py3 raises plain `Exception` for a reply that surprises it
                 address = f"{self._settings.host}:{self._settings.port}"
-                self.problem = f"gpsd does not answer at {address} ({error}); `systemctl restart gpsd`"
+                cause = getattr(error, "strerror", None) or error
+                self.problem = f"gpsd does not answer at {address} ({cause}); run `systemctl restart gpsd`"
             finally:
                 for handle in filter(None, (gpsd.gpsd_stream, gpsd.gpsd_socket)):
                     with contextlib.suppress(OSError):

@@ -122,7 +122,7 @@ def _clock(seconds: float) -> str:
 
 
 def _size(count: float) -> str:
-    return f"{count / 1e6:.1f} MB" if count >= 1e6 else f"{count / 1e3:.1f} kB"
+    return f"{count / 1e6:.1f}\xa0MB" if count >= 1e6 else f"{count / 1e3:.1f}\xa0kB"
 
 
 def _distance(metres: float) -> str:

@@ -2,6 +2,7 @@
 
 const POLL_MS = 200;
 const PATIENCE_MS = { status: 5000, action: 15000 };
+const VERDICT_SHOWN_MS = 10000;
 const CRISP = 0.45;
 const LEVEL_DEG = 10;
 
@@ -16,6 +17,7 @@ let status = null;
 let tab = "look";
 let busy = false;
 let finished = false;
+let replyTimer;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -50,6 +52,7 @@ async function act(name, command = {}) {
   const headers = { "content-type": "application/json" };
   let reply;
   busy = true;
+  clearTimeout(replyTimer);
   show("#reply", name === "recognise" ? "Asking…" : "", "doubt");
   showControls();
   try {
@@ -61,6 +64,9 @@ async function act(name, command = {}) {
   busy = false;
   showControls();
   show("#reply", reply.message, reply.tone);
+  // A name must not stand under the picture of the next shop.
+  const namesTheView = reply.tone === "good" && (name === "recognise" || name === "tap");
+  if (namesTheView) replyTimer = setTimeout(() => show("#reply", ""), VERDICT_SHOWN_MS);
   return reply.tone !== "bad";
 }
 
@@ -103,6 +109,7 @@ function showGauges() {
 
 function showRanking() {
   const tapping = tab === "record" && Boolean(status.recording);
+  $("#ranking").hidden = tab === "record" && !tapping;
   // Counts change with every answer, and must not take a button from under a thumb.
   showList("#ranking", status.ranking.map(({ id, name }) => ({ id, name, tapping })), ({ id, name }) => {
     const choose = element("button", { className: "small", hidden: !tapping, onclick: () => act("tap", { verdict: "right", place: { id, name } }) }, "It's this");
