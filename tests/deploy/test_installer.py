@@ -128,6 +128,8 @@ class TestBookworm:
         container.run("systemctl stop waysight-edge")
 
     def test_library_and_pipeline_pass_on_its_numpy_and_opencv(self, container):
+        # Only training needs a quick BLAS, and a device never trains.
+        container.run("apt-get install -qq --no-install-recommends libopenblas0")
         container.run(f"{VENV}/pip install -q pytest pytest-timeout hypothesis")
         versions = container.run(
             f"{VENV}/python -c 'import cv2, numpy; print(numpy.__version__, cv2.__version__)'"

@@ -1,1 +1,1 @@
-from tests.support.edge_fixtures import catalogue, pack, site  # noqa: F401
+from tests.support.edge_fixtures import catalogue, other_model, pack, site  # noqa: F401

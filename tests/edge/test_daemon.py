@@ -80,9 +80,8 @@ def test_an_allowed_snapshot_is_sent_once_with_ignored_regions_blacked_out(site)
     assert picture[320:].max() < 5 < picture[:320].mean()
 
 
-def test_a_new_model_is_checked_adopted_without_a_restart_and_kept(site):
-    photos = [lambda shop=shop: STREET.reference_photo(shop) for shop in STREET.shops]
-    model = waysight.train(photos, waysight.TrainingOptions(seed=5, words=256))
+def test_a_new_model_is_checked_adopted_without_a_restart_and_kept(site, other_model):
+    model = other_model
     site.observer.publish("waysight/hub/main/availability", b"online", retain=True)
     edge = site.edge()
     first = site.observer.wait_for("/info", timeout_s=STARTING_S)
@@ -147,7 +146,8 @@ def test_doctor_passes_a_sound_device(site):
     assert doctor(site.settings()) == (0, {})
     site.edge()
     site.wait_for_place(SHOP)
-    site.wait_for_problem("hub", present=False)
+    assert site.observer.wait_for("/health")["status"] == "ok"
+    assert {health["status"] for health in site.observer.objects("/health")} == {"ok"}
     connections = site.broker.log.count("New client")
     assert doctor(site.settings()) == (0, {})
     assert site.broker.log.count("New client") == connections, "a second login would throw the service off"

@@ -16,7 +16,7 @@ from waysight_io.street import Street
 
 STREET = Street()
 SHOP = STREET.shops[0]
-OFTEN = {"refresh_s": 0.3, "standing_interval_s": 0.3}
+OFTEN = {"refresh_s": 0.1, "standing_interval_s": 0.1, "min_interval_s": 0.1}
 
 
 def shows(place_id):
@@ -32,7 +32,8 @@ def test_with_no_broker_it_recognises_takes_a_new_pack_and_reports_later(site, t
     alone = {"broker": None, "pack": {"file": str(path), "use": "always"}}
     edge = site.edge(**alone)
     site.wait_for_file("state", lambda state: state["reason"] == "pack_fault")
-    health = site.wait_for_file("health", lambda health: health["status"] == "fault")
+    health = site.wait_for_file("health", lambda health: "indexed" not in health["problems"]["pack"])
+    assert health["status"] == "fault"
     assert "waysight-hub pack" in health["problems"]["pack"]
 
     street_pack(path, STREET)
@@ -80,14 +81,10 @@ def test_a_visit_outlasts_the_hub_and_each_offline_sighting_is_recorded_once(sit
     assert counters[-1] - counters[0] + 1 - len(counters) <= 1
 
 
-def test_a_pack_of_another_model_still_gives_sightings_that_the_hub_can_read(site, tmp_path):
-    photos = [lambda shop=shop: STREET.reference_photo(shop) for shop in STREET.shops]
-    model = waysight.train(photos, waysight.TrainingOptions(seed=5, words=256))
+def test_a_pack_of_another_model_still_gives_sightings_that_the_hub_can_read(site, other_model, tmp_path):
     site.start_hub()
-    site.edge(
-        pack={"file": str(street_pack(tmp_path / "old.pack", STREET, model=model)), "use": "always"},
-        frames=OFTEN,
-    )
+    old_pack = street_pack(tmp_path / "old.pack", STREET, model=other_model)
+    site.edge(pack={"file": str(old_pack), "use": "always"}, frames=OFTEN)
     answered_by(site, "pack")
     site.observer.wait_for("/result", lambda result: result["historical"] and result["place"])
     assert site.wait_for_file("state", shows(SHOP.id))
