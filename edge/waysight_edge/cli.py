@@ -62,7 +62,7 @@ def run(config: Config = None) -> None:
     stop = stop_on_signals()
     settings = load_settings(config)
     from waysight_edge.daemon.loop import Daemon
-    from waysight_edge.daemon.occupancy import occupying
+    from waysight_edge.daemon.state_lock import occupying
     from waysight_edge.sensors.rig import Rig
 
     with occupying(settings.state_dir):

@@ -13,7 +13,7 @@ import waysight
 from waysight import Model
 from waysight.errors import WaysightError
 from waysight.results import Reason, Result
-from waysight_edge.daemon.occupancy import is_occupied
+from waysight_edge.daemon.state_lock import is_occupied
 from waysight_edge.delivery.asking import ask_in_order
 from waysight_edge.delivery.link import HubLink
 from waysight_edge.delivery.local import open_pack, warm_up

@@ -13,8 +13,8 @@ from waysight_edge.clock import BOOT_ID, Clock
 from waysight_edge.daemon.identity import Identity
 from waysight_edge.daemon.memory import DataBudget, Memory
 from waysight_edge.delivery.courier import Courier
+from waysight_edge.delivery.enrolments import EnrolmentSender, Outbox
 from waysight_edge.delivery.link import Link
-from waysight_edge.delivery.outbox import EnrolmentSender, Outbox
 from waysight_edge.delivery.spool import FILE_NAME, Entry, Spool
 from waysight_edge.delivery.views import ViewUploader
 from waysight_edge.pictures import from_jpeg

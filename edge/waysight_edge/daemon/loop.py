@@ -15,9 +15,9 @@ from waysight_edge.daemon.memory import DataBudget, Memory
 from waysight_edge.daemon.reporter import Reporter
 from waysight_edge.daemon.requests import Requests
 from waysight_edge.delivery.courier import REFUSALS, Courier
+from waysight_edge.delivery.enrolments import EnrolmentSender, Outbox
 from waysight_edge.delivery.link import Connection, HubLink, Incoming, Link
 from waysight_edge.delivery.models import ModelStore
-from waysight_edge.delivery.outbox import EnrolmentSender, Outbox
 from waysight_edge.delivery.spool import Spool
 from waysight_edge.delivery.views import ViewUploader
 from waysight_edge.pipeline.chooser import PICTURE_REMEDIES, View

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from waysight.errors import WaysightError
-from waysight_edge.delivery.outbox import Outbox
+from waysight_edge.delivery.enrolments import Outbox
 from waysight_edge.explanations import explain_reason
 from waysight_edge.field.enrolment import Enrolment
 from waysight_edge.field.follower import Follower

@@ -15,7 +15,7 @@ from starlette.applications import Starlette
 
 from waysight.errors import WaysightError
 from waysight_edge.daemon.loop import Daemon
-from waysight_edge.daemon.occupancy import occupying
+from waysight_edge.daemon.state_lock import occupying
 from waysight_edge.field.address import listen
 from waysight_edge.field.follower import Follower
 from waysight_edge.field.kit import FieldKit
