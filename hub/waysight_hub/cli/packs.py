@@ -11,6 +11,7 @@ from waysight.geo import Position
 from waysight.query import Method
 from waysight_hub.cli.common import DEFAULT_DATA, Data, open_catalogue, output_file, progress_bar, say
 from waysight_hub.cli.recognizing import complete_index
+from waysight_hub.wording import counted
 
 commands = typer.Typer()
 
@@ -36,7 +37,8 @@ def pack(
         model = complete_index(catalogue, method).model
         with progress_bar("Packing") as progress:
             packed = export_pack(catalogue, model, file, itertools.chain(*parts) if parts else None, progress)
-    say(f"{output}: {packed.places} places, {packed.photos} photos, {output.stat().st_size / 1e6:.1f} MB")
+    held = f"{counted(packed.places, 'place')}, {counted(packed.photos, 'photo')}"
+    say(f"{output}: {held}, {output.stat().st_size / 1e6:.1f} MB")
 
 
 def _corners(text: str) -> tuple[Position, Position]:

@@ -161,7 +161,7 @@ def list_photos(
 def add_photos(
     place: PlaceId, photos: list[Path], data: Data = DEFAULT_DATA, as_json: AsJson = False
 ) -> None:
-    """Add photos to a place: `import --place`."""
+    """Add photos to a place. As with `import --place`, a new name makes a new place."""
     import_files(photos, data, place, strict=True, as_json=as_json)
 
 

@@ -79,6 +79,8 @@ def export(
         output_file(output, data) if output else nullcontext(sys.stdout.buffer) as file,
     ):
         file.writelines(export_sightings(all_sightings(catalogue, wanted), chosen))
+    if output:
+        say(f"Wrote {output}.")
 
 
 @sighting_commands.command()

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader
 
 from waysight_hub.review.enrolments import count_waiting
 from waysight_hub.server.hub import Hub
+from waysight_hub.wording import counted
 
 PageNumber = Annotated[int, Query(ge=1, le=10**6)]
 
@@ -36,10 +37,6 @@ def _link(path: str, **parameters: Any) -> str:
     return f"{path}?{query}" if query else path
 
 
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)
-
-
 def _sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
 
@@ -57,7 +54,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals["link"] = _link
-_TEMPLATES.filters.update(counted=_counted, sentence=_sentence, size=_size, segment=partial(quote, safe=""))
+_TEMPLATES.filters.update(counted=counted, sentence=_sentence, size=_size, segment=partial(quote, safe=""))
 
 
 def render(template: str, status: int = 200, **values: Any) -> Response:

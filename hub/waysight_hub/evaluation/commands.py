@@ -23,6 +23,7 @@ from waysight_hub.cli.common import (
     warn,
 )
 from waysight_hub.cli.recognizing import complete_index
+from waysight_hub.wording import counted
 from waysight_io.numbers import parse_position
 from waysight_io.terminal import printable, summarize
 
@@ -201,7 +202,7 @@ def explain(
         say(f"{enrolled.title(expected)}{guessed} was lost at {loss.stage}: {loss.reason}.")
         say(f"Remedy: {loss.remedy}.")
     for each in shown:
-        say(f"{len(each.pairs)} pairs with photo {each.photo} of {enrolled.title(each.place)}")
+        say(f"{counted(len(each.pairs), 'pair')} with photo {each.photo} of {enrolled.title(each.place)}")
     say(f"Drew {output}.")
 
 

@@ -3,6 +3,7 @@
 from waysight_hub.cli.common import print_table, say
 from waysight_hub.evaluation.enrolled import Enrolled
 from waysight_hub.evaluation.report import RUN_NAMES, Difference, Report
+from waysight_hub.wording import counted
 
 _LISTED = 10
 _SIGNIFICANT_BELOW = 0.05
@@ -10,7 +11,7 @@ _SIGNIFICANT_BELOW = 0.05
 
 def headline(report: Report) -> str:
     left_out = f" {report.left_out} are in the catalogue, and each was left out of its own search."
-    return f"{report.photos} photos, {report.of_enrolled_places} of them of enrolled places." + (
+    return f"{counted(report.photos, 'photo')}, {report.of_enrolled_places} of them of enrolled places." + (
         left_out if report.left_out else ""
     )
 
