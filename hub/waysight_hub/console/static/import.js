@@ -13,6 +13,9 @@ const PLANNED = { failed: "Error", skipped: "Skip", added: "Add", updated: "Upda
 
 const [form, report] = [one("#import"), one("#report")];
 const files = new Map();
+let reportedOptions;
+
+const options = () => String(new URLSearchParams(new FormData(form)));
 
 // The hub's messages name the command's options.
 const IN_THIS_PAGE = [
@@ -60,7 +63,7 @@ function showOptions() {
 
 async function upload(isDryRun) {
   const [body, progress] = [new FormData(form), one("#progress")];
-  report.hidden = true;
+  [report.hidden, reportedOptions] = [true, options()];
   try {
     if (files.size > MAX_FILES || [...files.values()].reduce((sum, file) => sum + file.size, 0) > MAX_BYTES) {
       throw new Refusal("That is over 1,000 files or 2 GB. Import it in parts, or with waysight-hub import.");
@@ -102,7 +105,7 @@ function showReport(outcomes, isDryRun) {
   const [commit, onward] = [one("button.primary", report), one("a", report)];
   [commit.hidden, onward.hidden, report.hidden] = [!isDryRun, isDryRun, false];
   commit.disabled = !count("added") && !count("updated");
-  (isDryRun ? commit : onward).focus();
+  if (!one("#timing").contains(document.activeElement)) (isDryRun ? commit : onward).focus();
 }
 
 onDrop(() => one(".drop"), add);
@@ -118,5 +121,5 @@ form.addEventListener("reset", () => {
   report.hidden = true;
   showOptions();
 });
-// Enter in a field submits too, and must not import what has no report.
-onSubmit("#import", () => files.size && upload(report.hidden));
+// Enter in a field submits too, and must not import with options that the report did not have.
+onSubmit("#import", () => files.size && upload(report.hidden || reportedOptions !== options()));

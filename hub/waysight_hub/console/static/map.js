@@ -46,7 +46,8 @@ function addGraticule(map) {
     const draw = (ends, labelAt, degrees, sides, iconAnchor) => {
       const html = element("span", { ariaHidden: "true" }, `${Math.abs(degrees).toFixed(digits)}°${sides[+(degrees < 0)]}`);
       L.polyline(ends, style).addTo(lines);
-      if (map.latLngToContainerPoint(labelAt).x < LABEL_ROOM_PX) return; // Cut off, it would read as another number.
+      const { x } = map.latLngToContainerPoint(labelAt);
+      if (x < LABEL_ROOM_PX || x > map.getSize().x + 1) return; // Cut off, it would read as another number.
       L.marker(labelAt, { ...style, icon: L.divIcon({ html, className: "degrees", iconSize: [90, 16], iconAnchor }) }).addTo(lines);
     };
     const [south, north] = [Math.max(-85, wide.getSouth()), Math.min(85, wide.getNorth())];
