@@ -4,6 +4,7 @@ Whenever the edge is dead, its spool is read and topped up, so that it is usuall
 Every query ever seen in the spool must end up in the hub's sightings, once.
 """
 
+import logging
 import random
 import sys
 import tempfile
@@ -67,6 +68,7 @@ def run(site, payload):
 
 
 def main():
+    logging.disable(logging.WARNING)  # the observer would remark on each death of the broker
     street = Street()
     with tempfile.TemporaryDirectory() as name:
         enrol_street(street, catalogue := Path(name, "catalogue"))
