@@ -17,7 +17,7 @@ test: test-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest -n auto --dist loadfile -m 'not system'
+	$(BIN)/pytest -n 4 --dist worksteal -m 'not system'
 
 # Builds and boots clean Debian roots, so it needs root.
 test-system: test-tools
@@ -30,6 +30,7 @@ benchmarks: test-tools
 
 test-tools: .venv/tools-installed .venv/kernels-current
 	@$(call install-debian,$(TEST_PACKAGES))
+	$(BIN)/python -m compileall -q shared edge hub
 	$(BIN)/python -c 'import waysight; [waysight.compile_kernels(method) for method in waysight.Method]'
 
 $(BIN)/python:

@@ -33,6 +33,7 @@ from waysight_io.terminal import summarize
 from waysight_io.topics import Topics
 
 _DEVICE = "demo-van"
+_SHOPS = 10
 _STARTING_S = 600.0
 """The first run compiles the kernels."""
 _SILENCE_S = 60.0
@@ -93,7 +94,7 @@ def run_demo(once: bool) -> int:
     if importlib.util.find_spec("smbus2") is None:
         raise WaysightError("the demo's vehicle needs the edge's packages: install waysight[hub,edge]")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    drive = Drive(Street())
+    drive = Drive(Street(_SHOPS))
     tally = Tally(drive)
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as running:
         folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="waysight-demo-")))

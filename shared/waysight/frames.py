@@ -46,7 +46,10 @@ def _fourth_power(difference: Vector) -> Vector:
 
 @kernel
 def _survey(frame: Grey) -> tuple[int, int, float]:
-    """The brightest level, the strongest edge and the sharpness, from every ninth row, which no grid of 8-pixel blocks falls in with."""
+    """The brightest level, the strongest edge and the sharpness.
+
+    It reads every ninth row: every eighth would miss all the edges of a picture made of blocks.
+    """
     height, width = frame.shape
     darkness = calmness = splat(np.int16(255), _LANES)
     sums = np.ones(4)

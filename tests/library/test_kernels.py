@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import waysight
 from tests.library.pictures import seen, sign
 from waysight.clustering import k_majority
+from waysight.frames import frame_fault
 from waysight.hamming import nearest, to_blocks
 from waysight.orb.binary_tests import RESPONSE_NORM, filter_responses, run_tests
 from waysight.orb.extract import Scene, frame_points
@@ -142,3 +143,9 @@ def test_a_tree_takes_the_nearest_child_at_each_level():
     parents = distances(descriptors, tree.centres[:5]).argmin(axis=1)
     children = distances(descriptors, tree.centres[5:]).reshape(600, 5, 40)[np.arange(600), parents]
     assert np.array_equal(tree.words(descriptors), parents * 40 + children.argmin(axis=1))
+
+
+@pytest.mark.parametrize("side", [8, 16, 20])
+def test_crisp_blocks_are_not_taken_for_blur_wherever_their_edges_fall(side):
+    blocks = np.random.default_rng(0).integers(256, size=(480 // side, 640 // side), dtype=np.uint8)
+    assert frame_fault(blocks.repeat(side, axis=0).repeat(side, axis=1)) is None
