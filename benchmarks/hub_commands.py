@@ -112,6 +112,8 @@ def time_jobs(folder: Path, scale: int) -> dict[str, float]:
     commands = {
         "import them again": ["import", photos],
         "check": ["check"],
+        "evaluate": ["evaluate"],
+        "pack": ["pack", folder / "all.pack"],
         "export CSV": ["sightings", "export", "--all", "--output", folder / "all.csv"],
         "export GeoJSON": ["sightings", "export", "--all", "--output", folder / "all.geojson"],
         "backup": ["backup", folder / "backup.zip"],

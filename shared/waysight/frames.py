@@ -46,14 +46,11 @@ def _fourth_power(difference: Vector) -> Vector:
 
 @kernel
 def _survey(frame: Grey) -> tuple[int, int, float]:
-    """The brightest level, the strongest edge and the sharpness.
-
-    It reads every ninth row: every eighth would miss all the edges of a picture made of blocks.
-    """
+    """The brightest level, the strongest edge and the sharpness, from every eighth row."""
     height, width = frame.shape
     darkness = calmness = splat(np.int16(255), _LANES)
     sums = np.ones(4)
-    for start in range(0, (height - 8) * width, 9 * width):
+    for start in range(0, (height - 8) * width, 8 * width):
         near_across = far_across = near_down = far_down = splat(np.uint32(0), _LANES)
         for at in range(start, start + width - 8 - _LANES + 1, _LANES):
             level = convert(load(frame, at, _LANES), np.int16)
@@ -62,7 +59,11 @@ def _survey(frame: Grey) -> tuple[int, int, float]:
             darkness = min(darkness, level ^ 255)
             calmness = min(calmness, max(max(across, across * -1), max(down, down * -1)) ^ 255)
             near_across += _fourth_power(convert(load(frame, at + 2, _LANES), np.int16) - level)
-            near_down += _fourth_power(convert(load(frame, at + 2 * width, _LANES), np.int16) - level)
+            # All four short steps within the long one, or an edge could fall between the rows read.
+            for step in range(1, 5):
+                lower = convert(load(frame, at + 2 * step * width, _LANES), np.int16)
+                near_down += _fourth_power(lower - level) >> 2
+                level = lower
             far_across += _fourth_power(across)
             far_down += _fourth_power(down)
         for index, powers in enumerate((near_across, far_across, near_down, far_down)):
