@@ -20,7 +20,7 @@ _CORES = ("cortex-a53", "cortex-a72", "neoverse-n1")
 _ITERATIONS = 100
 # The kernel, an instruction that marks its main loop, and what one turn of that loop does.
 _LOOPS = [
-    ("orb.pyramid.build_pyramid", "tbl", "12 pixels"),
+    ("orb.pyramid.build_pyramid", "tbl", "24 pixels"),
     ("orb.fast.score_corners", "umin", "16 pixels"),
     ("orb.fast.find_corners", "cmhi", "16 pixels"),
     ("orb.patches._sample", "smin", "8 samples"),

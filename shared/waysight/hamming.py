@@ -35,11 +35,19 @@ def held(descriptors: Descriptors, row: int) -> Vector:
 
 
 @inline
-def block_distances(descriptor: Vector, blocks: UnsignedShorts, block: int) -> Vector:
+def _quarter(descriptor: Vector, blocks: UnsignedShorts, block: int, first: int) -> Vector:
     total = splat(np.uint16(0), BLOCK)
-    for part in range(PARTS):
+    for step in range(PARTS // 4):
+        part = first + step
         total += popcount(load(blocks, (block * PARTS + part) * BLOCK, BLOCK) ^ lane_of(descriptor, part))
     return total
+
+
+@inline
+def block_distances(descriptor: Vector, blocks: UnsignedShorts, block: int) -> Vector:
+    """In quarters, because for NEON LLVM will not unroll one loop over all the parts."""
+    lower = _quarter(descriptor, blocks, block, 0) + _quarter(descriptor, blocks, block, 4)
+    return lower + _quarter(descriptor, blocks, block, 8) + _quarter(descriptor, blocks, block, 12)
 
 
 _LANE_NUMBERS = np.arange(BLOCK, dtype=np.uint32)

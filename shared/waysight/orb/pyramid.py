@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from waysight.arrays import Bytes, Grey, Ints
-from waysight.simd import REGISTER_BYTES, Vector, convert, inline, kernel, load, shuffler, store
+from waysight.simd import Vector, convert, inline, kernel, load, shuffler, store
 
 SCALE_STEP = 1.25
 SLACK = 128
 """Spare elements after a buffer, which vector loads and stores may run into."""
 
 # Five pixels become four. Each is a blend of two, in sixteenths, by the area that it covers.
-_LANES = max(16, REGISTER_BYTES // 2)
+_LANES = 32
 _GROUPS = _LANES // 5
 _FIRST_WEIGHT = np.resize(np.array([13, 10, 6, 3, 0], np.uint16), _LANES)
 _drop_fifths = shuffler([min(lane + lane // 4, _LANES - 1) for lane in range(_LANES)])

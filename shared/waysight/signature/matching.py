@@ -47,10 +47,14 @@ def match_freely(descriptors: Descriptors, blocks: UnsignedShorts) -> FreeMatche
         np.empty(count, np.float32),
     )
     backwards = np.full(len(blocks) * BLOCK, BITS, np.uint16)
+    forwards = np.empty_like(backwards)
     for row in range(count):
         descriptor, best = held(descriptors, row), splat(np.uint16(0xFFFF), BLOCK)
+        # Two passes, because one would need more registers than NEON has.
         for block in range(len(blocks)):
-            found = block_distances(descriptor, blocks, block)
+            store(forwards, block * BLOCK, block_distances(descriptor, blocks, block))
+        for block in range(len(blocks)):
+            found = load(forwards, block * BLOCK, BLOCK)
             store(backwards, block * BLOCK, min(load(backwards, block * BLOCK, BLOCK), found))
             best = min(best, found << _BLOCK_BITS | block)
         key = least(best)
