@@ -1,6 +1,7 @@
 """Speed, memory, disk and accuracy at 1,600, 16,000 and 160,000 references. The largest takes 17 GB of disk."""
 
 import argparse
+import itertools
 import shutil
 import statistics
 import tempfile
@@ -27,7 +28,7 @@ from waysight_hub.catalogue.places import delete_place
 from waysight_hub.packs import Disc, export_pack
 from waysight_hub.recognition.index import Index, index_folder
 
-_PEER_SIZE, _PACK_RADIUS_M = 16_000, 1100
+_PEER_SIZE, _PACK_SIZE = 16_000, 5000
 _TABLE_1 = {
     "default, regions": (Method.DEFAULT, True),
     "default, everywhere": (Method.DEFAULT, False),
@@ -123,12 +124,14 @@ def against_faiss(city: City, catalogue: Catalogue, photos: Sequence[Grey]) -> N
 
 
 def write_sample_pack(city: City, catalogue: Catalogue, path: Path) -> None:
-    started = time.perf_counter()
-    with path.open("wb") as file:
-        packed = export_pack(
-            catalogue, waysight.default_model(), file, [Disc(city.unknown[0].fix, _PACK_RADIUS_M)]
-        )
-    print(f"{path}: {packed.photos} references in {time.perf_counter() - started:.1f} s")
+    """Of the smallest disc that holds enough."""
+    for radius_m in itertools.count(0, 50):
+        with path.open("wb") as file:
+            disc = Disc(city.unknown[0].fix, radius_m)
+            packed = export_pack(catalogue, waysight.default_model(), file, [disc])
+        if packed.photos >= _PACK_SIZE:
+            print(f"{path}: {packed.photos} references")
+            return
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 _TIME_ERROR = 5
 _TIMEX_BYTES = 512
 _DAY_S = 86_400
+_LIBC = ctypes.CDLL(None)
 _BOOT_ID_FILE = Path("/proc/sys/kernel/random/boot_id")
 
 BOOT_ID = _BOOT_ID_FILE.read_text().strip() if _BOOT_ID_FILE.exists() else secrets.token_hex(16)
@@ -23,7 +24,7 @@ def kernel_is_synchronised() -> bool:
     """Whether timesyncd, chrony or ntpd vouches for the system clock. Setting it by hand clears this."""
     if sys.platform != "linux":
         return True
-    return ctypes.CDLL(None).adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES)) not in (-1, _TIME_ERROR)
+    return _LIBC.adjtimex(ctypes.create_string_buffer(_TIMEX_BYTES)) not in (-1, _TIME_ERROR)
 
 
 def iso_time(unix_s: float) -> str:

@@ -23,12 +23,14 @@ class Profile:
     """0 leaves it automatic."""
     focus_m: float = 0
     """0 is continuous autofocus."""
+    resting_s: float = 0.5
+    """Between looks at a scene that stands still."""
     leave_after_s: float
 
 
 PROFILES = {
     ProfileName.VEHICLE: Profile(
-        on_wheels=True, steering=Steering.GRAVITY, shutter_us=2000, focus_m=10, leave_after_s=3
+        on_wheels=True, steering=Steering.GRAVITY, shutter_us=2000, focus_m=10, resting_s=1, leave_after_s=3
     ),
     ProfileName.KIOSK: Profile(stationary=True, leave_after_s=2),
     ProfileName.HANDHELD: Profile(leave_after_s=3),

@@ -27,7 +27,7 @@ from waysight.source import Entry
 MAX_REFERENCES = 200_000
 _VERSION = 1
 _MAX_MEMBER_BYTES = 256 << 20
-_MEMORY_MB = 96
+_MEMORY_MB = 48
 
 
 class PackedPlace(Struct, frozen=True):

@@ -50,8 +50,10 @@ class Shards:
         self._bounds = [ALL_KEYS.start, ALL_KEYS.stop]
         self._sheets = _Budget(memory_bytes // 4, lambda sheet: sheet.size)
         self._atlases = _Budget(memory_bytes // 8, lambda atlas: atlas.size)
-        self._references = _Budget(memory_bytes // 4, lambda held: held[1])
-        self._postings = _Budget(memory_bytes * 3 // 8, lambda held: held[2])
+        # With a folder, postings take memory only while the disk is full.
+        postings_bytes = memory_bytes * (1 if folder else 3) // 8
+        self._references = _Budget(memory_bytes * 5 // 8 - postings_bytes, lambda held: held[1])
+        self._postings = _Budget(postings_bytes, lambda held: held[2])
 
     def forget(self, place_ids: Collection[str], keys: Iterable[int]) -> None:
         """Call after a change, with the places that changed and their references' keys now."""

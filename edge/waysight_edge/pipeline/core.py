@@ -17,7 +17,6 @@ from waysight_io.messages import Event, State
 
 LIVE_S = 5.0
 """An answer that takes longer than this is about the past."""
-_RESTING_FRAME_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,8 @@ class Pipeline:
             self.encode(View(Frame(noise, time_s=0)), mask)
 
     def frame_interval_s(self, time_s: float) -> float:
-        return max(1 / self._settings.camera.fps, _RESTING_FRAME_S * self.chooser.is_resting(time_s))
+        resting_s = self._settings.traits.resting_s * self.chooser.is_resting(time_s)
+        return max(1 / self._settings.camera.fps, resting_s)
 
     def see(self, view: View) -> Question | None:
         visits = self._visits

@@ -12,9 +12,8 @@ from waysight_edge.sensors.gravity import QuickRollFilter, RollFilter, SteadyRol
 from waysight_edge.settings import Settings
 
 _SAMPLE_S = 0.01
-_RESTING_SAMPLE_S = 0.5
 _RETRY_S = 1.0
-_FRESH_S = 1.0
+_FRESH_S = 1.5
 
 
 class Sample(NamedTuple):
@@ -90,4 +89,4 @@ class RollTracker(Worker):
             gravity, now_s = calibration.gravity(accelerometer.read()), time.monotonic()
             self.history.add(now_s, gravity, self._locator.motion_at(now_s))
             self.problem = None
-            self._stopping.wait(_RESTING_SAMPLE_S if self.resting else _SAMPLE_S)
+            self._stopping.wait(self._settings.traits.resting_s if self.resting else _SAMPLE_S)

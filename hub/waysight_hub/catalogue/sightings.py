@@ -62,7 +62,8 @@ class SightingFilter:
         if self.until:
             yield sightings.c.time_s < unix_time(self.until)
         if not self.all:
-            yield (sightings.c.status == Status.MATCH) & sightings.c.mistake_id.is_(None)
+            # Given IS NULL, SQLite would take the index of mistakes, and sort every sighting.
+            yield (sightings.c.status == Status.MATCH) & (func.coalesce(sightings.c.mistake_id, 0) == 0)
 
 
 def record_sighting(
