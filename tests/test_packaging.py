@@ -18,7 +18,7 @@ def run(*command, **options):
 @pytest.mark.system
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_the_installed_demo_passes(tmp_path, origin):
-    source = f"git+file://{CHECKOUT}"
+    source = f"git+file://localhost{CHECKOUT}"  # pip 23 wants a host
     if origin == "wheel":
         run(sys.executable, "-m", "build", "--outdir", tmp_path, CHECKOUT)
         source = next(tmp_path.glob("*.whl")).as_uri()

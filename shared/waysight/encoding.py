@@ -28,7 +28,7 @@ def encode(
     capture: Capture | None = None,
     *,
     model: Model | None = None,
-    method: Method = Method.DEFAULT,
+    method: Method | None = None,
     budget_bytes: int = DEFAULT_BUDGET_BYTES,
     mask: Grey | None = None,
     steering: Steering = Steering.BOTH,
@@ -38,7 +38,8 @@ def encode(
     `mask` is stretched over the frame, and features are taken only where it is not zero.
     """
     capture = capture or Capture()
-    model = model or default_model(method)
+    model = model or default_model(method or Method.DEFAULT)
+    method = method or model.methods[0]
     if method not in model.methods:
         raise WaysightError(f"model {model.id} serves the method {' or '.join(model.methods)}, not {method}")
     if not MIN_BUDGET_BYTES <= budget_bytes <= MAX_PAYLOAD_BYTES:

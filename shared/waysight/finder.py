@@ -124,7 +124,7 @@ class Finder:
         fix = query.capture.fix
         atlas = self._shards.atlas(region_of(fix), deadline_s)
         places, log_priors = atlas.weigh(query.capture)
-        barred = np.isin(atlas.reference_ids, list(without)) if without else np.zeros(len(places), bool)
+        barred = np.isin(atlas.reference_ids, list(without)) if len(without) else np.zeros(len(places), bool)
         was_marked = False
         while True:
             places[barred] = -1

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import re
 import secrets
 import struct
@@ -66,8 +67,15 @@ def new_query_id() -> str:
     return f"{_sender}-{next(_counter) % 10**9}"
 
 
-_sender = secrets.token_hex(6)
+def _renew_sender() -> None:
+    global _sender
+    _sender = secrets.token_hex(6)
+
+
+_sender: str
 _counter = itertools.count(1)
+_renew_sender()
+os.register_at_fork(after_in_child=_renew_sender)
 
 
 class Capture(Struct, frozen=True, kw_only=True):
@@ -90,6 +98,8 @@ class Capture(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not _QUERY_ID.fullmatch(self.query_id):
             raise WaysightError(f"query id {self.query_id!r} is not of the form 0123456789ab-1")
+        if not isinstance(self.fix, Fix | None):
+            raise WaysightError(f"{self.fix!r} is not a Fix(lat, lon, accuracy_m)")
         if not 0 <= self.time_s * 1000 < 2**47:
             raise WaysightError(f"time {self.time_s} is not a Unix time in seconds")
         for name, angle in (("heading", self.heading_deg), ("roll", self.roll_deg)):

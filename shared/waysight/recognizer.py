@@ -1,6 +1,7 @@
 """A recogniser whose places and references are given to it one by one, and held in memory."""
 
 import itertools
+import operator
 import threading
 from collections.abc import Collection
 
@@ -50,12 +51,12 @@ class Recognizer:
         self, reference_id: int, place_id: str, description: bytes, viewpoint: Viewpoint | None = None
     ) -> None:
         """Add a photo, as `describe` gave it, to a place. It replaces any with the same id."""
+        reference_id, description = operator.index(reference_id), bytes(description)
         self.model.new_index().read(described_features(description, self.model))
         if not 0 <= reference_id < 1 << 63:
             raise WaysightError(f"a reference's id is from 0 to 2^63 - 1, not {reference_id}")
         with self._lock:
-            if not (place := self._memory.place(place_id)):
-                raise WaysightError(f"there is no place {place_id!r}; call set_place first")
+            place = self._place(place_id)
             self.remove_reference(reference_id)
             self._descriptions[reference_id] = description
             entry = Entry(reference_id, place, viewpoint or Viewpoint(), next(self._fingerprints))
@@ -70,10 +71,15 @@ class Recognizer:
         """Keep views like this payload from matching the place. `model` is the payload's, if not ours."""
         query, source = unpack(payload), model or self.model
         translated = self.model.translate(query, source) if query.model_id == source.id else None
+        if translated is None:
+            raise WaysightError(
+                f"a payload of model {query.model_id} cannot be read by model {self.model.id}"
+            )
+        self.model.new_index().resemblance(translated, translated)  # Raises if its body is damaged.
         with self._lock:
+            self._place(place_id)
             self.remove_mistake(mistake_id)
-            if translated is not None:
-                self._memory.mistakes_of[place_id][mistake_id] = translated
+            self._memory.mistakes_of[place_id][mistake_id] = translated
 
     def remove_mistake(self, mistake_id: int) -> None:
         with self._lock:
@@ -100,3 +106,8 @@ class Recognizer:
             if not (entry := self._memory.references.get(reference_id)):
                 raise WaysightError(f"there is no reference {reference_id}")
             return self._finder.examine(payload, reference_id, entry.place.id, without_references)
+
+    def _place(self, place_id: str) -> Place:
+        if place := self._memory.place(place_id):
+            return place
+        raise WaysightError(f"there is no place {place_id!r}; call set_place first")

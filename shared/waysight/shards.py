@@ -63,7 +63,8 @@ class Shards:
                 sheet.keys for sheet in self._sheets.peek() if not sheet.place_set.isdisjoint(place_ids)
             }
             for shard in stale:
-                self._sheets.pop(shard, None)
+                if sheet := self._sheets.pop(shard, None):
+                    self._drop_what_came_from(sheet)
 
     def atlas(self, region: Sequence[range], deadline_s: float) -> Atlas:
         """Of the shards that overlap the region."""
@@ -100,6 +101,12 @@ class Shards:
                 for name in missing:
                     self._references.keep(name, held[name])
         return [held[name][0] for name in names]
+
+    def _drop_what_came_from(self, sheet: Sheet) -> None:
+        for serials in [serials for serials in self._atlases if sheet.serial in serials]:
+            del self._atlases[serials]
+        for name in zip(sheet.reference_ids.tolist(), sheet.fingerprints.tolist(), strict=True):
+            self._references.pop(name, None)
 
     def _shard_of(self, key: int) -> range:
         after = bisect.bisect(self._bounds, key)

@@ -1,12 +1,16 @@
 import itertools
+import multiprocessing
+import tracemalloc
 
 import cv2
 import numpy as np
 import pytest
+from msgspec import structs
 
 import waysight
 from tests.library.pictures import HERE, ask, board, enrol, fix_at, seen, sign, verdict
 from waysight import Capture, Place, Reason, Recognizer, Status, Viewpoint
+from waysight.query import new_query_id, pack, unpack
 from waysight_io.photos import read_photo
 
 
@@ -196,3 +200,54 @@ def test_examine_shows_the_pairs_and_what_position_ruled_out(street):
     assert np.median(np.abs(examined.pairs[:, :2] - examined.pairs[:, 2:])) < 0.01
     assert street.examine(far, 1)[:2] == (False, None)
     assert street.recognize(near, without_references=[1]).place is None
+
+
+def test_a_hundred_branches_with_one_photo_do_not_crowd_out_another_place():
+    recognizer, chain = Recognizer(), waysight.describe(sign(1))
+    for number in range(100):
+        recognizer.set_place(Place(f"branch-{number}"))
+        recognizer.add_reference(number, f"branch-{number}", chain)
+    enrol(recognizer, 100, "cathedral", sign(2))
+    assert verdict(ask(recognizer, seen(sign(2)))) == "cathedral"
+
+
+def test_replacing_a_reference_over_and_over_holds_no_more_memory():
+    recognizer, payload, description = Recognizer(), waysight.encode(sign(1)), waysight.describe(sign(1))
+    recognizer.set_place(Place("shop"))
+
+    def replace(times):
+        for _ in range(times):
+            recognizer.add_reference(np.int32(1), "shop", bytearray(description))
+            assert verdict(recognizer.recognize(payload)) == "shop"
+        return tracemalloc.get_traced_memory()[0]
+
+    replace(1)
+    tracemalloc.start()
+    try:
+        assert -replace(2) + replace(30) < len(description)
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "fields", [{"range_m": "50"}, {"range_m": np.nan}, {"range_m": -5}, {"position": (45, 9)}]
+)
+def test_a_senseless_place_is_refused(fields):
+    with pytest.raises(waysight.WaysightError):
+        Place("shop", **fields)
+
+
+def test_a_mistake_that_could_not_be_used_is_refused(street):
+    payload = waysight.encode(seen(sign(1)))
+    cut = pack(structs.replace(unpack(payload), body=unpack(payload).body[:99]))
+    foreign = waysight.encode(sign(1), model=waysight.default_model("tree"))
+    for place_id, mistake in (("shop-1", cut), ("shop-1", foreign), ("shpo-1", payload)):
+        with pytest.raises(waysight.WaysightError):
+            street.add_mistake(1, place_id, mistake)
+    assert verdict(street.recognize(payload)) == "shop-1"
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_makes_ids_of_its_own():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(new_query_id).split("-")[0] != new_query_id().split("-")[0]

@@ -43,7 +43,8 @@ def shortlist(query: QueryFeatures, votes: Floats, hits: list[Hits], candidates:
     slots = np.flatnonzero(votes)
     promise = votes[slots] * np.exp(_PRIOR_POWER * candidates.log_priors[slots])
     if len(slots) > CHECKED:
-        checked = np.flatnonzero(promise >= np.partition(promise, -CHECKED)[-CHECKED])[: 2 * CHECKED]
+        checked = np.flatnonzero(promise >= np.partition(promise, -CHECKED)[-CHECKED])
+        checked = np.sort(checked[np.argsort(-promise[checked], kind="stable")[: 2 * CHECKED]])  # ties
         slots, promise = slots[checked], promise[checked]
     merit = promise * np.exp(_PRIOR_POWER * candidates.log_priors[slots])
     bounds = [*np.searchsorted(slots, [first for first, _ in candidates.shards]).tolist(), len(slots)]
