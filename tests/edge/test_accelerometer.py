@@ -109,7 +109,7 @@ def test_a_service_that_awaits_calibration_leaves_the_chip_alone_and_then_uses_i
     assert open_chip.call_count == 1
 
 
-@pytest.mark.parametrize("tilt", list(TILTS)[:4])
+@pytest.mark.parametrize("tilt", list(TILTS)[:5])
 def test_roll_in_a_real_car_is_within_a_degree(shared_data, tilt):
     raw_deg, filtered_deg = roll_errors_deg(shared_data / "files" / "drive" / "motion.csv", TILTS[tilt])
     assert raw_deg > 4

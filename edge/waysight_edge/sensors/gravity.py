@@ -56,12 +56,12 @@ class SteadyRollFilter:
     """
 
     _BLOCK_S = 0.09
-    _SAMPLE_VARIANCE_DEG2 = 15.0
-    _LOOSE_JERK_DEG2_S5 = 2e-3
-    _LOOSE_AT_DEG = 0.5
-    _DRIFT_MEMORY_S = 2.0
+    _SAMPLE_VARIANCE_DEG2 = 12.0
+    _LOOSE_JERK_DEG2_S5 = 1.4e-3
+    _LOOSE_AT_DEG = 0.22
+    _DRIFT_MEMORY_S = 4.7
     _SURPRISE_MEMORY_S = 0.3
-    _MANOEUVRE_DEG = 4.0
+    _MANOEUVRE_DEG = 4.4
     _LONGEST_MANOEUVRE_S = 8.0
     _HILLS_DEG2_S = 0.3
 
@@ -75,7 +75,7 @@ class SteadyRollFilter:
 
     def _restart(self, roll_deg: float) -> None:
         self._state = np.array([roll_deg, 0.0, 0.0])
-        self._covariance = np.diag([100.0, 1.0, 0.0])
+        self._covariance = np.diag([100.0, 100.0, 0.0])
         self._drift_deg = self._surprise_deg = 0.0
 
     def update(self, time_s: float, gravity: Vector) -> float | None:
