@@ -15,5 +15,10 @@ class PayloadError(WaysightError):
         self.reason = reason
 
 
+class DescriptionError(WaysightError):
+    def __str__(self) -> str:
+        return "this description is damaged; describe the photo again"
+
+
 class StaleError(Exception):
     """A reference or place was removed during a search, which should be made again."""

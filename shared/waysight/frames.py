@@ -1,6 +1,6 @@
 """Bring a picture to the working size, and judge whether it shows anything."""
 
-from typing import cast
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -12,8 +12,10 @@ from waysight.simd import Vector, convert, inline, kernel, least, load, splat, t
 
 WORKING_SIDE = 640
 _LANES = 16
-_DARK_BELOW = 16
-_BLANK_BELOW = 12
+_DARK_BELOW = 32
+_BLANK_BELOW = 10
+_NOISE_BELOW = 64
+"""A covered camera turns up its gain, and single pixels then differ by this much."""
 _BLURRED_BELOW = 0.31
 
 
@@ -44,11 +46,20 @@ def _fourth_power(difference: Vector) -> Vector:
     return convert(wide * wide * wide * wide, np.uint32) >> 7
 
 
+class _Survey(NamedTuple):
+    brightest: int
+    contrast: int
+    """The greatest between neighbours. Like `brightest`, it is of runs of 16 pixels, in which noise cancels."""
+    strongest_edge: int
+    sharpness: float
+
+
 @kernel
-def _survey(frame: Grey) -> tuple[int, int, float]:
-    """The brightest level, the strongest edge and the sharpness, from every eighth row."""
+def _survey(frame: Grey) -> _Survey:
+    """From every eighth row."""
     height, width = frame.shape
-    darkness = calmness = splat(np.int16(255), _LANES)
+    calmness = splat(np.int16(255), _LANES)
+    brightest = contrast = 0
     sums = np.ones(4)
     for start in range(0, (height - 8) * width, 8 * width):
         near_across = far_across = near_down = far_down = splat(np.uint32(0), _LANES)
@@ -56,7 +67,8 @@ def _survey(frame: Grey) -> tuple[int, int, float]:
             level = convert(load(frame, at, _LANES), np.int16)
             across = convert(load(frame, at + 8, _LANES), np.int16) - level
             down = convert(load(frame, at + 8 * width, _LANES), np.int16) - level
-            darkness = min(darkness, level ^ 255)
+            brightest = max(brightest, total(level))
+            contrast = max(contrast, abs(total(across)), abs(total(down)))
             calmness = min(calmness, max(max(across, across * -1), max(down, down * -1)) ^ 255)
             near_across += _fourth_power(convert(load(frame, at + 2, _LANES), np.int16) - level)
             # All four short steps within the long one, or an edge could fall between the rows read.
@@ -69,18 +81,16 @@ def _survey(frame: Grey) -> tuple[int, int, float]:
         for index, powers in enumerate((near_across, far_across, near_down, far_down)):
             sums[index] += total(convert(powers, np.int64))
     crispness = np.sqrt(np.sqrt(min(sums[0] / sums[1], sums[2] / sums[3])))
-    return 255 - least(darkness), 255 - least(calmness), crispness
+    return _Survey(brightest // _LANES, contrast // _LANES, 255 - least(calmness), crispness)
 
 
 def sharpness(grey: Grey) -> float:
     """How much of an edge's rise falls within two pixels: about 0.25 when smeared, 0.5 to 0.8 when crisp."""
-    return _survey(fit_frame(grey))[2]
+    return _survey(fit_frame(grey)).sharpness
 
 
 def frame_fault(grey: Grey) -> Reason | None:
-    brightest, strongest_edge, crispness = _survey(fit_frame(grey))
-    if brightest < _DARK_BELOW:
-        return Reason.DARK_FRAME
-    if strongest_edge < _BLANK_BELOW:
-        return Reason.BLANK_FRAME
-    return Reason.BLURRED_FRAME if crispness < _BLURRED_BELOW else None
+    survey = _survey(fit_frame(grey))
+    if survey.contrast < _BLANK_BELOW and survey.strongest_edge < _NOISE_BELOW:
+        return Reason.DARK_FRAME if survey.brightest < _DARK_BELOW else Reason.BLANK_FRAME
+    return Reason.BLURRED_FRAME if survey.sharpness < _BLURRED_BELOW else None

@@ -99,7 +99,7 @@ def test_enrol_offline_approve_and_recognise(site, page, camera):
     expect(page.locator("#ranking li")).to_have_count(3)
     assert page.locator('img[src="x"]').count() == 0
 
-    camera.picture = camera.picture // 40
+    camera.picture = camera.picture // 100
     expect(page.locator("#ranking li")).to_have_count(0)
     press_until(page, "Recognise", "The picture is black")
 

@@ -149,3 +149,10 @@ def test_a_tree_takes_the_nearest_child_at_each_level():
 def test_crisp_blocks_are_not_taken_for_blur_wherever_their_edges_fall(side):
     blocks = np.random.default_rng(0).integers(256, size=(480 // side, 640 // side), dtype=np.uint8)
     assert frame_fault(blocks.repeat(side, axis=0).repeat(side, axis=1)) is None
+
+
+@pytest.mark.parametrize(("level", "reason"), [(6, "dark_frame"), (18, "dark_frame"), (120, "blank_frame")])
+@pytest.mark.parametrize("noise", [0, 2, 5])
+def test_a_covered_lens_is_known_through_the_sensors_noise(level, reason, noise):
+    frame = np.random.default_rng(0).normal(level, noise, (480, 640)).clip(0, 255).astype(np.uint8)
+    assert frame_fault(frame) == reason

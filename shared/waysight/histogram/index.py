@@ -9,7 +9,7 @@ from waysight.classic.bags import Overlap, post_bags
 from waysight.classic.ranking import Check, findings_in_order, highest_first, rank_places
 from waysight.classic.stock_orb import MAX_FEATURES
 from waysight.classic.word_code import WordCode
-from waysight.errors import WaysightError
+from waysight.errors import DescriptionError
 from waysight.histogram.evidence import agreements_of, weigh
 from waysight.query import Query
 from waysight.search import Candidates, Finding, Postings
@@ -26,7 +26,7 @@ class HistogramIndex:
     def read(self, features: memoryview) -> Ints:
         words = np.frombuffer(features, "<u2", len(features) // 2).astype(np.int32)
         if len(features) % 2 or len(words) > MAX_FEATURES or words.max(initial=0) >= self._size:
-            raise WaysightError("this description is damaged; describe the photo again")
+            raise DescriptionError
         return words
 
     def post(self, references: Sequence[Ints]) -> Postings:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from waysight.arrays import Descriptors, Grey, Ints, Shorts, UnsignedInts
-from waysight.errors import WaysightError
+from waysight.errors import DescriptionError
 from waysight.hamming import BLOCK, PARTS, to_blocks
 from waysight.model import FeatureOptions
 from waysight.orb.extract import Scene, firmest, frame_points
@@ -57,7 +57,7 @@ class Reference(NamedTuple):
         padded = -(-(len(content) - _SIZE_BYTES) // (BLOCK * (padded_bytes + plain_bytes))) * BLOCK
         count, odd = divmod(len(content) - _SIZE_BYTES - padded * padded_bytes, plain_bytes)
         if odd or not max(padded - BLOCK, -1) < count <= min(padded, MAX_REFERENCE_FEATURES):
-            raise WaysightError("this description is damaged; describe the photo again")
+            raise DescriptionError
         reference = cls(
             blocks=np.frombuffer(content, np.uint16, padded * PARTS).reshape(-1, PARTS, BLOCK),
             poses=np.frombuffer(content, np.int16, 4 * padded, padded * 2 * PARTS).reshape(4, padded),
@@ -66,7 +66,7 @@ class Reference(NamedTuple):
             size=np.frombuffer(content, np.int16, 2, len(content) - _SIZE_BYTES),
         )
         if reference.words.max(initial=0) >= words or reference.size.min() < 1:
-            raise WaysightError("this description is damaged; describe the photo again")
+            raise DescriptionError
         return reference
 
     @classmethod

@@ -7,7 +7,7 @@ import numpy as np
 from waysight.arrays import Bytes, Ints, Longs
 from waysight.classic.stock_orb import MAX_FEATURES, Features
 from waysight.classic.word_code import WordCode
-from waysight.errors import PayloadError, WaysightError
+from waysight.errors import DescriptionError, PayloadError
 from waysight.results import Reason
 
 COLUMN, ROW, LEVEL, ANGLE = range(4)
@@ -85,5 +85,5 @@ def read_description(content: bytes | memoryview, size: int) -> tuple[View, View
     table = np.frombuffer(content, _DESCRIBED, count)
     own, upright, poses = table["own_word"], table["upright_word"], table["pose"]
     if odd or count > MAX_FEATURES or (np.maximum(own, upright) >= size).any() or (poses >= _LIMITS).any():
-        raise WaysightError("this description is damaged; describe the photo again")
+        raise DescriptionError
     return View.of(own, poses), View.of(upright, poses)
